@@ -1,0 +1,200 @@
+/* Families, artifacts and pipelines: turn kernel bodies into launches, and chain them. */
+#ifndef ACCY_PIPELINE_H
+#define ACCY_PIPELINE_H
+
+#include "ir.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Families ---- */
+
+/* A family's build-time choices. Those that the family does not take are ignored. */
+typedef struct accy_instance {
+    uint32_t size;
+    uint32_t threads; /* default: the fewest that cover `extent`, or 256 without one */
+    uint32_t items;   /* elements per thread, default 1 */
+    uint32_t k;
+    accy_type type; /* default: the family's */
+    uint32_t inclusive;
+    uint64_t variant; /* for the body to interpret */
+    uint64_t extent;  /* that it must cover; default: the greatest that it can */
+    const char *axis; /* the extent's name in the shape profile, default "e" */
+    const accy_problem *problem;
+} accy_instance;
+
+enum {
+    ACCY_TAKES_ITEMS = 1 << 0,
+    ACCY_TAKES_K = 1 << 1, /* 1 <= k <= extent */
+    ACCY_TAKES_TYPE = 1 << 2,
+    ACCY_TAKES_MODE = 1 << 3, /* `inclusive` */
+    ACCY_TAKES_VARIANT = 1 << 4,
+    ACCY_TAKES_PROBLEM = 1 << 5, /* the body sees it with every default filled in */
+    ACCY_POWER_OF_TWO = 1 << 6,  /* of threads */
+    ACCY_ANY_GRID = 1 << 7       /* right on any grid, so a launch is cut to the blocks that fit at once */
+};
+
+/* A launch is refused unless the scalar is a multiple of `step` from `least` to `greatest`. */
+typedef struct accy_bound {
+    const char *scalar;
+    uint64_t least, greatest, step;
+} accy_bound;
+
+/* A registry keeps pointers to a family's strings and bounds. */
+typedef struct accy_family {
+    uint32_t size;
+    uint32_t version;
+    const char *group, *name; /* identifiers: the target starts accy.kernel.<group>.<name>_family */
+    const char *summary;
+    /* Declares the parameters and builds the kernel. The instance has its defaults filled in. */
+    void (*body)(accy_builder *b, const accy_instance *instance);
+    /* The scalar that carries the extent. The grid is ceil(extent / (threads * items)). Without one, a stage
+     * gives the grid, which is 1 by default. */
+    const char *extent;
+    const accy_bound *bounds; /* NULL, or ended by one with no scalar */
+    uint32_t max_blocks;      /* limits the extent; default 2^31 - 1 */
+    uint32_t flags;
+    accy_type type; /* default u32 */
+    uint32_t reserved;
+} accy_family;
+
+/* accy's own families: by position, or by name. NULL if there is none. */
+ACCY_API const accy_family *accy_family_at(uint32_t index);
+ACCY_API const accy_family *accy_family_find(const char *name);
+/* Whether the instance is valid and its profile holds this extent. If so, gives its threads, if asked. */
+ACCY_API accy_status accy_family_covers(const accy_family *family, const accy_instance *instance,
+                                        uint64_t extent, uint32_t *threads, accy_error *error);
+
+/* ---- Artifacts and registries ----
+ *
+ * A registry owns artifacts and pipelines. Fill it from one thread; then any number may run them. */
+
+typedef struct accy_registry accy_registry;
+typedef struct accy_artifact accy_artifact;
+
+/* All that a host needs to launch an artifact. The pointers live as long as the registry. */
+typedef struct accy_artifact_info {
+    uint32_t size;
+    uint32_t version;
+    const char *target, *entry;
+    const accy_kernel *kernel; /* the code in both formats: the oracle runs it, accy_kernel_ptx prints it */
+    const accy_param_info *params;
+    uint32_t param_count, scalar_count;
+    uint32_t threads;
+    uint32_t dynamic_shared_bytes;
+    uint32_t cooperative;
+    uint32_t any_grid;
+    const char *axis;
+    const char *extent;        /* the scalar on that axis, or NULL */
+    uint64_t extent_per_block; /* the grid is the extent over this, rounded up */
+    uint64_t least_extent, greatest_extent;
+    uint64_t fingerprint; /* of the family's name, parameters and bounds; the same on every machine */
+} accy_artifact_info;
+
+/* With a NULL context, its pipelines can be validated, sized and described but not run. */
+ACCY_API accy_status accy_registry_create(accy_context *context, accy_registry **registry, accy_error *error);
+ACCY_API void accy_registry_destroy(accy_registry *registry);
+/* Adds an instance, or finds it there. Its kernel is built when first needed. `instance` and `artifact`
+ * may be NULL. */
+ACCY_API accy_status accy_registry_add(accy_registry *registry, const accy_family *family,
+                                       const accy_instance *instance, accy_artifact **artifact,
+                                       accy_error *error);
+/* NULL if there is none. */
+ACCY_API accy_artifact *accy_registry_find(const accy_registry *registry, const char *target,
+                                           uint32_t version);
+/* Builds the kernel if need be. Set info->size first. */
+ACCY_API accy_status accy_artifact_describe(accy_artifact *artifact, accy_artifact_info *info,
+                                            accy_error *error);
+
+/* ---- Pipelines ----
+ *
+ * A pipeline is a tree of steps over named scalars and buffers. Its expressions are text, formatted as by
+ * printf and parsed at once:
+ *
+ *     numbers   + - * / %  < <= > >= == !=  ! && ||  c ? x : y  min(x, y)  max(x, y)  ceil(x, divisor)
+ *               on unsigned 64-bit integers, which saturate instead of wrapping; x / 0 and x % 0 are 0.
+ *               `multiprocessors` is the device's count, up to 256.
+ *     buffers   name   buffer + elements   c ? buffer : buffer   view(buffer), which fits any element type
+ *
+ * Arguments are "parameter = expression, ...", and a bare name stands for `name = name`. A parameter that is
+ * not listed takes the scalar, operand, result or definition of the same name; intermediates must be listed.
+ * `parameter ?= expression`, or `name?`, is dropped if there is no such parameter or the expression has an
+ * unknown name. A launch also takes `grid`; a grid of 0 is skipped.
+ *
+ * The first error sticks, and validating, sizing, preparing or running reports it. A pipeline holds up to
+ * 512 expression nodes and 64 scalars and buffers each; steps nest 16 deep, and calls 12. */
+
+typedef struct accy_pipeline accy_pipeline;
+
+#define ACCY_FORMAT(position) __attribute__((format(printf, position, (position) + 1)))
+
+/* Out of memory gives NULL, which every pipeline call accepts. */
+ACCY_API accy_pipeline *accy_pipeline_create(accy_registry *registry, const char *target, uint32_t version);
+
+typedef uint32_t accy_role;
+enum {
+    ACCY_OPERAND,     /* the caller's, only read */
+    ACCY_RESULT,      /* the caller's, written */
+    ACCY_INTERMEDIATE /* in the workspace; those whose lifetimes do not overlap share space */
+};
+
+ACCY_API void accy_pipeline_scalar(accy_pipeline *p, const char *name);
+ACCY_API void accy_pipeline_buffer(accy_pipeline *p, accy_role role, const char *name, accy_type type,
+                                   const char *extent, ...) ACCY_FORMAT(5);
+/* Names an expression, until the end of the enclosing step. */
+ACCY_API void accy_pipeline_define(accy_pipeline *p, const char *name, const char *expression, ...)
+    ACCY_FORMAT(3);
+
+/* Launches the registry's artifact of this target and version. */
+ACCY_API void accy_pipeline_launch(accy_pipeline *p, const char *target, uint32_t version,
+                                   const char *arguments, ...) ACCY_FORMAT(4);
+/* Adds the instance to the registry and launches it. */
+ACCY_API void accy_pipeline_stage(accy_pipeline *p, const accy_family *family, const accy_instance *instance,
+                                  const char *arguments, ...) ACCY_FORMAT(4);
+/* Runs a finished pipeline of the same registry; its scalars, operands and results are the parameters. */
+ACCY_API void accy_pipeline_call(accy_pipeline *p, accy_pipeline *callee, const char *arguments, ...)
+    ACCY_FORMAT(3);
+/* Sets every byte of a buffer. */
+ACCY_API void accy_pipeline_fill(accy_pipeline *p, uint8_t byte, const char *buffer, ...) ACCY_FORMAT(3);
+/* Unless the condition holds, the run is refused with ACCY_ERR_LIMIT before anything is written. */
+ACCY_API void accy_pipeline_require(accy_pipeline *p, const char *message, const char *condition, ...)
+    ACCY_FORMAT(3);
+/* These two enclose the steps up to accy_pipeline_end. `index` counts from 0. */
+ACCY_API void accy_pipeline_when(accy_pipeline *p, const char *condition, ...) ACCY_FORMAT(2);
+ACCY_API void accy_pipeline_repeat(accy_pipeline *p, const char *index, const char *count, ...)
+    ACCY_FORMAT(3);
+ACCY_API void accy_pipeline_end(accy_pipeline *p);
+
+#define ACCY_WHEN(p, ...) ACCY_SCOPE_(accy_pipeline_when(p, __VA_ARGS__), accy_pipeline_end(p))
+#define ACCY_REPEAT(p, ...) ACCY_SCOPE_(accy_pipeline_repeat(p, __VA_ARGS__), accy_pipeline_end(p))
+
+/* Builds every kernel. Finds a missing artifact or version, a wrong count or type of arguments, a write to
+ * an operand, an intermediate read before it is written and a result never written, and names the stage. */
+ACCY_API accy_status accy_pipeline_validate(accy_pipeline *p, accy_error *error);
+
+/* Scalars and buffers (operands and results) are in the order of their declaration. A result may start
+ * exactly where an operand does, and must overlap nothing otherwise. */
+typedef struct accy_pipeline_args {
+    uint32_t size;
+    uint16_t scalar_count, buffer_count;
+    const uint64_t *scalars;
+    void *const *buffers;
+    void *workspace; /* NULL with 0 bytes draws on the context's pool */
+    uint64_t workspace_bytes;
+    void *stream;
+} accy_pipeline_args;
+
+/* As for plans. The first two read only the scalars, and serve all values from 0 up to them. */
+ACCY_API accy_status accy_pipeline_workspace(accy_pipeline *p, const accy_pipeline_args *greatest,
+                                             uint64_t *bytes, accy_error *error);
+ACCY_API accy_status accy_pipeline_prepare(accy_pipeline *p, const accy_pipeline_args *greatest,
+                                           accy_error *error);
+ACCY_API accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error);
+ACCY_API accy_status accy_pipeline_run_host(accy_pipeline *p, const accy_pipeline_args *args,
+                                            accy_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

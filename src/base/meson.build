@@ -1,0 +1,7 @@
+library_sources += files(
+  'arena.c',
+  'error.c',
+  'hash.c',
+  'sized.c',
+  'text.c',
+)
