@@ -1,0 +1,65 @@
+#include "ir/ir.h"
+#include "ir/ops.h"
+
+static const struct {
+    char name[5];
+    uint8_t size, value;
+} types[] = {
+    [ACCY_NONE] = {"none", 0, ACCY_NONE}, [ACCY_U8] = {"u8", 1, ACCY_U32},
+    [ACCY_I8] = {"i8", 1, ACCY_I32},      [ACCY_U16] = {"u16", 2, ACCY_U32},
+    [ACCY_I16] = {"i16", 2, ACCY_I32},    [ACCY_U32] = {"u32", 4, ACCY_U32},
+    [ACCY_I32] = {"i32", 4, ACCY_I32},    [ACCY_U64] = {"u64", 8, ACCY_U64},
+    [ACCY_I64] = {"i64", 8, ACCY_I64},    [ACCY_F16] = {"f16", 2, ACCY_U32},
+    [ACCY_BF16] = {"bf16", 2, ACCY_U32},  [ACCY_F32] = {"f32", 4, ACCY_F32},
+    [ACCY_F64] = {"f64", 8, ACCY_F64},    [ACCY_PRED] = {"pred", 0, ACCY_PRED},
+};
+
+static accy_type known(accy_type type) {
+    return type < COUNT(types) ? type : ACCY_NONE;
+}
+
+const char *accy_type_name(accy_type type) {
+    return types[known(type)].name;
+}
+
+uint32_t accy_type_size(accy_type type) {
+    return types[known(type)].size;
+}
+
+accy_type value_type(accy_type element) {
+    return types[known(element)].value;
+}
+
+accy_type unsigned_type(uint32_t bytes) {
+    return bytes == 1 ? ACCY_U8 : bytes == 2 ? ACCY_U16 : bytes == 4 ? ACCY_U32 : ACCY_U64;
+}
+
+accy_type type_named(const char *name) {
+    for (accy_type type = ACCY_U8; type <= ACCY_F64; type++)
+        if (same_text(name, types[type].name))
+            return type;
+    return ACCY_NONE;
+}
+
+uint64_t value_mask(accy_type type) {
+    return type == ACCY_PRED ? 1 : low_bits(8 * accy_type_size(type));
+}
+
+#define ARITHMETIC_INFO(op, name, signature, types, ptx, float_ptx, on_integers, on_floats) \
+    [op] = {name, ptx, float_ptx, KIND_PURE, SIGNATURE_##signature, types},
+#define OTHER_INFO(op, name, kind, signature, types, ptx) \
+    [op] = {name, ptx, NULL, KIND_##kind, SIGNATURE_##signature, types},
+
+const struct op_info op_info[OP_COUNT] = {ARITHMETIC_OPS(ARITHMETIC_INFO) OTHER_OPS(OTHER_INFO)};
+
+uint32_t signature_arity(enum signature signature) {
+    switch (signature) {
+    case SIGNATURE_NULLARY: return 0;
+    case SIGNATURE_BINARY:
+    case SIGNATURE_SHIFT:
+    case SIGNATURE_COMPARE: return 2;
+    case SIGNATURE_TERNARY:
+    case SIGNATURE_CHOICE: return 3;
+    default: return 1;
+    }
+}

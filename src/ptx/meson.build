@@ -1,0 +1,4 @@
+library_sources += files(
+  'emit.c',
+  'targets.c',
+)
