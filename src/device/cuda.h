@@ -1,0 +1,38 @@
+/* The state of a CUDA device, shared by the files that implement it. */
+#ifndef ACCY_CUDA_DEVICE_H
+#define ACCY_CUDA_DEVICE_H
+
+#include "device/device.h"
+#include "device/driver.h"
+#include "ptx/ptx.h"
+
+#include <pthread.h>
+
+enum { IDLE_MODULE_LIMIT = 128 };
+
+struct cuda_device {
+    struct device device;
+    const struct driver *driver;
+    const struct ptx_target *target;
+    void *context;
+    int handle;
+    bool retained;               /* the primary context, which must be released */
+    void *pool;                  /* NULL where the driver or the device has none */
+    pthread_mutex_t lock;        /* of the modules */
+    struct cuda_module *modules; /* the newest first */
+};
+
+static inline struct cuda_device *cuda_of(struct device *device) {
+    return (struct cuda_device *)device;
+}
+
+accy_status cuda_load(struct device *device, const accy_kernel *kernel, struct module **module,
+                      accy_error *error);
+void cuda_unload(struct device *device, struct module *module);
+accy_status cuda_launch(struct device *device, struct module *module, uint32_t blocks,
+                        const struct launch_arg *args, void *stream, accy_error *error);
+/* Unloads all but the newest `keep` of the modules that nothing uses. None of their launches may be pending.
+ */
+void cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep);
+
+#endif

@@ -1,0 +1,61 @@
+/* One interface to CUDA and the oracle. Nothing above it knows which it has. */
+#ifndef ACCY_DEVICE_H
+#define ACCY_DEVICE_H
+
+#include "oracle/oracle.h"
+
+struct device {
+    const struct device_ops *ops;
+    accy_device_info info;
+};
+
+/* A kernel loaded on a device. */
+struct module {
+    uint32_t resident_blocks; /* that the whole device holds at once */
+};
+
+enum copy_kind { COPY_TO_DEVICE, COPY_TO_HOST, COPY_ON_DEVICE };
+
+/* Calls other than `destroy` and `enter` are made between a successful `enter` and its `leave`, from any
+ * number of threads. Sizes are never zero. */
+struct device_ops {
+    void (*destroy)(struct device *device);
+    accy_status (*enter)(struct device *device, accy_error *error);
+    void (*leave)(struct device *device);
+
+    accy_status (*alloc)(struct device *device, uint64_t bytes, void **memory, accy_error *error);
+    void (*free)(struct device *device, void *memory);
+    /* Scratch memory in stream order: it may be given back as soon as its last use is enqueued. */
+    accy_status (*borrow)(struct device *device, uint64_t bytes, void *stream, void **memory,
+                          accy_error *error);
+    void (*give_back)(struct device *device, void *memory, void *stream);
+    /* Whether a caller's pointer can be memory of this device. */
+    bool (*reaches)(struct device *device, const void *memory);
+    /* Marks the start of an intermediate's life, when its contents mean nothing. */
+    accy_status (*discard)(struct device *device, void *memory, uint64_t bytes, accy_error *error);
+
+    accy_status (*copy)(struct device *device, enum copy_kind kind, void *dst, const void *src,
+                        uint64_t bytes, void *stream, accy_error *error);
+    accy_status (*fill)(struct device *device, void *memory, uint8_t byte, uint64_t bytes, void *stream,
+                        accy_error *error);
+    accy_status (*synchronize)(struct device *device, void *stream, accy_error *error);
+    /* Waits for what `work` enqueues on the stream, and gives the time that the device took over it. */
+    accy_status (*time)(struct device *device, void *stream,
+                        accy_status (*work)(void *user, accy_error *error), void *user, double *seconds,
+                        accy_error *error);
+
+    /* The kernel must outlive the module. */
+    accy_status (*load)(struct device *device, const accy_kernel *kernel, struct module **module,
+                        accy_error *error);
+    void (*unload)(struct device *device, struct module *module);
+    accy_status (*launch)(struct device *device, struct module *module, uint32_t blocks,
+                          const struct launch_arg *args, void *stream, accy_error *error);
+    accy_status (*trim)(struct device *device, accy_error *error);
+};
+
+accy_status device_open(const accy_context_options *options, struct device **device, accy_error *error);
+accy_status cuda_device_open(const accy_context_options *options, struct device **device, accy_error *error);
+accy_status oracle_device_open(const accy_context_options *options, struct device **device,
+                               accy_error *error);
+
+#endif

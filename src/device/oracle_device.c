@@ -1,0 +1,195 @@
+/* The oracle as a device: its memory is the host's, and its work is done at once. */
+#include "device/device.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+struct allocation {
+    struct allocation *next;
+    uint64_t bytes;
+    max_align_t data[];
+};
+
+struct oracle_device {
+    struct device device;
+    struct oracle_options options;
+    bool fell_back; /* the caller may believe that it has a GPU */
+    pthread_mutex_t lock;
+    struct allocation *allocations;
+};
+
+struct oracle_module {
+    struct module module;
+    struct program *program;
+};
+
+static struct oracle_device *oracle_of(struct device *device) {
+    return (struct oracle_device *)device;
+}
+
+static void oracle_destroy(struct device *device) {
+    pthread_mutex_destroy(&oracle_of(device)->lock);
+    free(device);
+}
+
+static accy_status nothing_to_do(struct device *device, accy_error *error) {
+    (void)device, (void)error;
+    return ACCY_OK;
+}
+
+static void oracle_leave(struct device *device) {
+    (void)device;
+}
+
+static accy_status oracle_alloc(struct device *device, uint64_t bytes, void **memory, accy_error *error) {
+    struct oracle_device *oracle = oracle_of(device);
+    struct allocation *allocation = bytes < SIZE_MAX / 4 ? malloc(sizeof *allocation + bytes) : NULL;
+    if (!allocation)
+        return out_of_memory(error);
+    pthread_mutex_lock(&oracle->lock);
+    allocation->next = oracle->allocations;
+    allocation->bytes = bytes;
+    oracle->allocations = allocation;
+    pthread_mutex_unlock(&oracle->lock);
+    *memory = allocation->data;
+    return ACCY_OK;
+}
+
+/* The link to the allocation that holds the address, or to the list's end. */
+static struct allocation **find_allocation(struct oracle_device *oracle, const void *memory) {
+    struct allocation **link = &oracle->allocations;
+    while (*link && (uintptr_t)memory - (uintptr_t)(*link)->data >= (*link)->bytes)
+        link = &(*link)->next;
+    return link;
+}
+
+static void oracle_free(struct device *device, void *memory) {
+    struct oracle_device *oracle = oracle_of(device);
+    pthread_mutex_lock(&oracle->lock);
+    struct allocation **link = find_allocation(oracle, memory), *allocation = *link;
+    if (allocation)
+        *link = allocation->next;
+    pthread_mutex_unlock(&oracle->lock);
+    free(allocation);
+}
+
+static accy_status oracle_borrow(struct device *device, uint64_t bytes, void *stream, void **memory,
+                                 accy_error *error) {
+    (void)stream;
+    return oracle_alloc(device, bytes, memory, error);
+}
+
+static void oracle_give_back(struct device *device, void *memory, void *stream) {
+    (void)stream;
+    oracle_free(device, memory);
+}
+
+static bool oracle_reaches(struct device *device, const void *memory) {
+    struct oracle_device *oracle = oracle_of(device);
+    pthread_mutex_lock(&oracle->lock);
+    bool reached = !oracle->fell_back || *find_allocation(oracle, memory);
+    pthread_mutex_unlock(&oracle->lock);
+    return reached;
+}
+
+static accy_status oracle_discard(struct device *device, void *memory, uint64_t bytes, accy_error *error) {
+    (void)device, (void)error;
+    memset(memory, 0xa5, bytes);
+    return ACCY_OK;
+}
+
+static accy_status oracle_copy(struct device *device, enum copy_kind kind, void *dst, const void *src,
+                               uint64_t bytes, void *stream, accy_error *error) {
+    (void)device, (void)kind, (void)stream, (void)error;
+    memmove(dst, src, bytes);
+    return ACCY_OK;
+}
+
+static accy_status oracle_fill(struct device *device, void *memory, uint8_t byte, uint64_t bytes,
+                               void *stream, accy_error *error) {
+    (void)device, (void)stream, (void)error;
+    memset(memory, byte, bytes);
+    return ACCY_OK;
+}
+
+static accy_status oracle_synchronize(struct device *device, void *stream, accy_error *error) {
+    (void)stream;
+    return nothing_to_do(device, error);
+}
+
+static accy_status oracle_time(struct device *device, void *stream, accy_status (*work)(void *, accy_error *),
+                               void *user, double *seconds, accy_error *error) {
+    (void)device, (void)stream;
+    struct timespec start = {0}, end = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &start);
+    TRY(work(user, error));
+    (void)clock_gettime(CLOCK_MONOTONIC, &end);
+    *seconds = (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+    return ACCY_OK;
+}
+
+static accy_status oracle_load(struct device *device, const accy_kernel *kernel, struct module **module,
+                               accy_error *error) {
+    (void)device;
+    struct oracle_module *loaded = calloc(1, sizeof *loaded);
+    accy_status status = loaded ? program_create(kernel, &loaded->program, error) : out_of_memory(error);
+    if (status) {
+        free(loaded);
+        return status;
+    }
+    loaded->module.resident_blocks = ORACLE_RESIDENT_BLOCKS;
+    *module = &loaded->module;
+    return ACCY_OK;
+}
+
+static void oracle_unload(struct device *device, struct module *module) {
+    (void)device;
+    program_destroy(((struct oracle_module *)module)->program);
+    free(module);
+}
+
+static accy_status oracle_run(struct device *device, struct module *module, uint32_t blocks,
+                              const struct launch_arg *args, void *stream, accy_error *error) {
+    (void)stream;
+    return oracle_launch(&oracle_of(device)->options, ((struct oracle_module *)module)->program, blocks, args,
+                         error);
+}
+
+static const struct device_ops oracle_ops = {
+    .destroy = oracle_destroy,
+    .enter = nothing_to_do,
+    .leave = oracle_leave,
+    .alloc = oracle_alloc,
+    .free = oracle_free,
+    .borrow = oracle_borrow,
+    .give_back = oracle_give_back,
+    .reaches = oracle_reaches,
+    .discard = oracle_discard,
+    .copy = oracle_copy,
+    .fill = oracle_fill,
+    .synchronize = oracle_synchronize,
+    .time = oracle_time,
+    .load = oracle_load,
+    .unload = oracle_unload,
+    .launch = oracle_run,
+    .trim = nothing_to_do,
+};
+
+accy_status oracle_device_open(const accy_context_options *options, struct device **device,
+                               accy_error *error) {
+    struct oracle_device *oracle = calloc(1, sizeof *oracle);
+    if (!oracle)
+        return out_of_memory(error);
+    oracle->device = (struct device){&oracle_ops,
+                                     {.device = ACCY_DEVICE_ORACLE,
+                                      .multiprocessors = ORACLE_MULTIPROCESSORS,
+                                      .threads_per_multiprocessor = 2 * MAX_THREADS,
+                                      .shared_bytes_per_block = ACCY_MAX_SHARED_BYTES,
+                                      .name = "oracle"}};
+    oracle->options = (struct oracle_options){options->oracle_seed, options->oracle_unchecked};
+    oracle->fell_back = options->device == ACCY_DEVICE_AUTO;
+    pthread_mutex_init(&oracle->lock, NULL);
+    *device = &oracle->device;
+    return ACCY_OK;
+}

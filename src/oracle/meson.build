@@ -1,0 +1,6 @@
+library_sources += files(
+  'launch.c',
+  'memory.c',
+  'program.c',
+  'warp.c',
+)
