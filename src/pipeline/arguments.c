@@ -1,0 +1,96 @@
+/* Checks what a caller passes to a pipeline. */
+#include "pipeline/pipeline.h"
+
+#include <inttypes.h>
+
+accy_status pipeline_enter(accy_pipeline *p, struct device **device, accy_error *error) {
+    TRY(pipeline_seal(p, error));
+    if (!(*device = p->registry->device))
+        return fail(error, ACCY_ERR_ARGUMENT,
+                    "it was made without a context, so it cannot be prepared or run");
+    return (*device)->ops->enter(*device, error);
+}
+
+accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, const struct device *device,
+                         accy_pipeline_args *args, struct frame *frame, accy_error *error) {
+    TRY(pipeline_seal(p, error));
+    TRY(read_sized(args, sizeof *args, theirs, "accy_pipeline_args", error));
+    uint32_t given = args->scalars ? args->scalar_count : 0;
+    if (given != p->scalar_count)
+        return fail(error, ACCY_ERR_ARGUMENT, "%s takes %u scalars, not %u", p->target, p->scalar_count,
+                    given);
+    uint64_t count = device ? min_u64(device->info.multiprocessors, MAX_MULTIPROCESSORS) : 0;
+    frame->pipeline = p;
+    frame->multiprocessors = device ? (struct range){count, count} : (struct range){1, MAX_MULTIPROCESSORS};
+    for (uint32_t i = 0; i < given; i++)
+        frame->scalars[i] = (struct range){args->scalars[i], args->scalars[i]};
+    return ACCY_OK;
+}
+
+static bool overlap(struct span x, struct span y) {
+    return x.bytes && y.bytes && x.address < y.address + y.bytes && y.address < x.address + x.bytes;
+}
+
+static bool may_be(const accy_pipeline *p, const struct buffer *result, const struct buffer *operand) {
+    return result->role == ACCY_RESULT && operand->role == ACCY_OPERAND &&
+           (!p->strict || (result->twin && same_text(result->twin, operand->name)));
+}
+
+static accy_status check_overlaps(const struct frame *frame, uint32_t i, struct span workspace,
+                                  accy_error *error) {
+    const accy_pipeline *p = frame->pipeline;
+    const struct buffer *buffer = &p->buffers[i];
+    if (overlap(frame->buffers[i], workspace))
+        return fail(error, ACCY_ERR_ARGUMENT, "%s overlaps the workspace", buffer->name);
+    for (uint32_t j = 0; j < i; j++) {
+        const struct buffer *other = &p->buffers[j];
+        if (other->role == ACCY_INTERMEDIATE ||
+            (other->role == ACCY_OPERAND && buffer->role == ACCY_OPERAND) ||
+            !overlap(frame->buffers[i], frame->buffers[j]))
+            continue;
+        bool same = frame->buffers[i].address == frame->buffers[j].address;
+        if (!same || !(may_be(p, buffer, other) || may_be(p, other, buffer)))
+            return fail(error, ACCY_ERR_ARGUMENT, "%s overlaps %s%s", buffer->name, other->name,
+                        same && buffer->role != other->role ? ", and the problem is not ACCY_IN_PLACE on them"
+                                                            : "");
+    }
+    return ACCY_OK;
+}
+
+static accy_status check_pointer(const struct buffer *buffer, struct span span, struct device *device,
+                                 accy_error *error) {
+    uint32_t size = accy_type_size(buffer->type);
+    if (!span.address)
+        return fail(error, ACCY_ERR_ARGUMENT, "%s is NULL, and must hold %" PRIu64 " bytes", buffer->name,
+                    span.bytes);
+    if (saturating_add(span.address, span.bytes) == UINT64_MAX)
+        return fail(error, ACCY_ERR_LIMIT, "%s would be larger than memory can be", buffer->name);
+    if (device && span.address % size)
+        return fail(error, ACCY_ERR_ARGUMENT, "%s is not aligned to %u bytes", buffer->name, size);
+    if (device && !device->ops->reaches(device, (void *)(uintptr_t)span.address))
+        return fail(error, ACCY_ERR_NO_DEVICE, "%s is not from accy_alloc, and the context has no GPU",
+                    buffer->name);
+    return ACCY_OK;
+}
+
+accy_status read_buffers(const accy_pipeline_args *args, struct device *device, struct frame *frame,
+                         accy_error *error) {
+    const accy_pipeline *p = frame->pipeline;
+    uint32_t given = args->buffers ? args->buffer_count : 0, wanted = 0;
+    for (uint32_t i = 0; i < p->buffer_count; i++)
+        wanted += p->buffers[i].role != ACCY_INTERMEDIATE;
+    if (given != wanted)
+        return fail(error, ACCY_ERR_ARGUMENT, "%s takes %u buffers, not %u", p->target, wanted, given);
+    frame_evaluate(frame, 1, p->node_count);
+    struct span workspace = {(uintptr_t)args->workspace, args->workspace ? args->workspace_bytes : 0};
+    for (uint32_t i = 0, next = 0; i < p->buffer_count && next < given; i++) {
+        if (p->buffers[i].role == ACCY_INTERMEDIATE)
+            continue;
+        frame->buffers[i] =
+            (struct span){(uintptr_t)args->buffers[next++], frame_buffer_bytes(frame, &p->buffers[i])};
+        if (frame->buffers[i].bytes)
+            TRY(check_pointer(&p->buffers[i], frame->buffers[i], device, error));
+        TRY(check_overlaps(frame, i, workspace, error));
+    }
+    return ACCY_OK;
+}

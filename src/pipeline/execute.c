@@ -1,0 +1,280 @@
+/* The one executor. It walks the steps in four ways, which differ only in what a launch or fill does. */
+#include "pipeline/pipeline.h"
+
+#include <inttypes.h>
+
+enum mode {
+    SIZE,    /* over all shapes up to the given one: find the workspace */
+    PREPARE, /* likewise: load the kernels */
+    CHECK,   /* find all that could refuse the run, before anything is written */
+    RUN
+};
+
+struct walk {
+    enum mode mode;
+    struct device *device;
+    void *stream;
+    const struct observer *observer;
+    uint64_t workspace_end;
+    accy_error *error;
+};
+
+struct work {
+    const struct walk *walk;
+    struct module *module; /* NULL for a fill of the first argument */
+    uint32_t blocks;
+    uint8_t byte;
+    struct launch_arg args[ACCY_MAX_PARAMS];
+};
+
+static accy_status walk_pipeline(struct walk *walk, struct frame *frame, uint64_t base);
+
+static accy_status enqueue(void *user, accy_error *error) {
+    const struct work *work = user;
+    struct device *device = work->walk->device;
+    if (work->module)
+        return device->ops->launch(device, work->module, work->blocks, work->args, work->walk->stream, error);
+    return device->ops->fill(device, (void *)(uintptr_t)work->args->value, work->byte, work->args->bytes,
+                             work->walk->stream, error);
+}
+
+static accy_status submit(const struct walk *walk, struct work *work, const accy_artifact *artifact,
+                          uint64_t bytes) {
+    struct stage stage = {artifact, work->blocks, bytes, enqueue, work};
+    return walk->observer ? walk->observer->stage(walk->observer->user, &stage, walk->error)
+                          : enqueue(work, walk->error);
+}
+
+static accy_status check_scalar(const struct frame *frame, const struct step *step, const struct links *links,
+                                int32_t i, accy_error *error) {
+    const struct member *member = &links->artifact->member;
+    const accy_param_info *param = &links->bindings[i].param;
+    uint64_t value = frame->values[links->bindings[i].node].low;
+    accy_bound bound = {param->name, 0, value_mask(param->type) >> type_in(param->type, SIGNED), 1};
+    for (const accy_bound *own = member->family.bounds; own && own->scalar; own++)
+        if (same_text(own->scalar, param->name))
+            bound = (accy_bound){own->scalar, own->least, min_u64(own->greatest, bound.greatest),
+                                 max_u64(own->step, 1)};
+    if (i == links->extent) {
+        bound.least = max_u64(bound.least, member->least_extent);
+        bound.greatest = min_u64(bound.greatest, member->greatest_extent);
+    }
+    if (value < bound.least || value > bound.greatest)
+        return fail(error, ACCY_ERR_LIMIT, "%s: %s is %" PRIu64 ", and must be from %" PRIu64 " to %" PRIu64,
+                    stage_text(frame->pipeline, step).text, param->name, value, bound.least, bound.greatest);
+    if (bound.step > 1 && value % bound.step)
+        return fail(error, ACCY_ERR_LIMIT, "%s: %s is %" PRIu64 ", and must be a multiple of %" PRIu64,
+                    stage_text(frame->pipeline, step).text, param->name, value, bound.step);
+    return ACCY_OK;
+}
+
+static uint64_t grid_of(const struct frame *frame, const struct links *links) {
+    if (links->grid >= 0)
+        return frame->values[links->grid].high;
+    if (links->extent < 0)
+        return 1;
+    return ceil_div(frame->values[links->bindings[links->extent].node].high,
+                    links->artifact->member.extent_per_block);
+}
+
+static accy_status launch(const struct walk *walk, const struct frame *frame, struct step *step) {
+    const struct links *links = NULL;
+    TRY(step_links(frame->pipeline, step, &links, walk->error));
+    accy_artifact *artifact = links->artifact;
+    for (uint32_t i = 0; walk->mode == CHECK && i < links->count; i++)
+        if (links->bindings[i].param.access == ACCY_SCALAR)
+            TRY(check_scalar(frame, step, links, (int32_t)i, walk->error));
+    uint64_t blocks = grid_of(frame, links), bytes = 0;
+    if (!blocks)
+        return ACCY_OK;
+    TRY(artifact_load(artifact, walk->error));
+    if (artifact->member.family.flags & ACCY_ANY_GRID)
+        blocks = min_u64(blocks, artifact->module->resident_blocks);
+    if (walk->mode == CHECK && blocks > MAX_GRID)
+        return fail(walk->error, ACCY_ERR_LIMIT, "%s: a grid has at most %u blocks, not %" PRIu64,
+                    stage_text(frame->pipeline, step).text, MAX_GRID, blocks);
+    if (walk->mode != RUN)
+        return ACCY_OK;
+
+    struct work work;
+    work.walk = walk;
+    work.module = artifact->module;
+    work.blocks = (uint32_t)blocks;
+    for (uint32_t i = 0; i < links->count; i++) {
+        const struct binding *binding = &links->bindings[i];
+        struct span span = binding->param.access ? frame_span(frame, binding->node)
+                                                 : (struct span){frame->values[binding->node].low, 0};
+        work.args[i] = (struct launch_arg){span.address, span.bytes};
+        bytes += span.bytes;
+    }
+    return submit(walk, &work, artifact, bytes);
+}
+
+static accy_status fill(const struct walk *walk, const struct frame *frame, const struct step *step) {
+    struct span span = frame_span(frame, step->node);
+    struct work work = {.walk = walk, .byte = step->byte, .args = {{span.address, span.bytes}}};
+    return span.bytes ? submit(walk, &work, NULL, span.bytes) : ACCY_OK;
+}
+
+static accy_status call(struct walk *walk, const struct frame *frame, struct step *step, uint64_t base) {
+    const accy_pipeline *p = step->callee;
+    const struct links *links = NULL;
+    TRY(step_links(frame->pipeline, step, &links, walk->error));
+    const struct binding *binding = links->bindings;
+    struct frame callee;
+    callee.pipeline = p;
+    callee.multiprocessors = frame->multiprocessors;
+    for (uint32_t i = 0; i < p->scalar_count; i++)
+        callee.scalars[i] = frame->values[binding++->node];
+    frame_evaluate(&callee, 1, p->node_count);
+    for (uint32_t i = 0; walk->mode >= CHECK && i < p->buffer_count; i++) {
+        if (p->buffers[i].role == ACCY_INTERMEDIATE)
+            continue;
+        struct span given = frame_span(frame, binding++->node);
+        callee.buffers[i] = (struct span){given.address, frame_buffer_bytes(&callee, &p->buffers[i])};
+        if (given.bytes < callee.buffers[i].bytes)
+            return fail(walk->error, ACCY_ERR_PIPELINE,
+                        "%s: argument %s has %" PRIu64 " bytes, and needs %" PRIu64,
+                        stage_text(frame->pipeline, step).text, p->buffers[i].name, given.bytes,
+                        callee.buffers[i].bytes);
+    }
+    return walk_pipeline(walk, &callee, base);
+}
+
+static accy_status begin_lives(const struct walk *walk, const struct frame *frame, uint32_t at) {
+    const accy_pipeline *p = frame->pipeline;
+    for (uint32_t i = 0; i < p->buffer_count; i++)
+        if (p->buffers[i].first_step == at && p->buffers[i].role == ACCY_INTERMEDIATE &&
+            frame->buffers[i].bytes)
+            TRY(walk->device->ops->discard(walk->device, (void *)(uintptr_t)frame->buffers[i].address,
+                                           frame->buffers[i].bytes, walk->error));
+    return ACCY_OK;
+}
+
+static accy_status walk_steps(struct walk *walk, struct frame *frame, uint32_t first, uint32_t end,
+                              uint64_t base);
+
+/* Over many shapes, one trip stands for all. */
+static accy_status repeat(struct walk *walk, struct frame *frame, uint32_t at, uint64_t base) {
+    const struct step *step = &frame->pipeline->steps[at];
+    uint64_t count = frame->values[step->node].high, trips = walk->mode >= CHECK ? count : count > 0;
+    for (uint64_t trip = 0; trip < trips; trip++) {
+        frame->values[step->index] = (struct range){trip, walk->mode >= CHECK ? trip : count - 1};
+        frame_evaluate(frame, step->index + 1u, step->end_node);
+        TRY(walk_steps(walk, frame, at + 1, step->end, base));
+    }
+    return ACCY_OK;
+}
+
+static accy_status walk_step(struct walk *walk, struct frame *frame, uint32_t at, uint64_t base) {
+    struct step *step = &frame->pipeline->steps[at];
+    if (walk->mode == RUN)
+        TRY(begin_lives(walk, frame, at));
+    switch (step->kind) {
+    case STEP_LAUNCH: return walk->mode == SIZE ? ACCY_OK : launch(walk, frame, step);
+    case STEP_CALL: return call(walk, frame, step, frame_free_from(frame, at, base));
+    case STEP_FILL: return walk->mode == RUN ? fill(walk, frame, step) : ACCY_OK;
+    case STEP_REQUIRE:
+        return walk->mode == CHECK && !frame->values[step->node].low
+                   ? fail(walk->error, ACCY_ERR_LIMIT, "%s", step->text)
+                   : ACCY_OK;
+    case STEP_WHEN:
+        return frame->values[step->node].high ? walk_steps(walk, frame, at + 1, step->end, base) : ACCY_OK;
+    default: return repeat(walk, frame, at, base);
+    }
+}
+
+static accy_status walk_steps(struct walk *walk, struct frame *frame, uint32_t first, uint32_t end,
+                              uint64_t base) {
+    for (uint32_t at = first; at < end; at = frame->pipeline->steps[at].end)
+        TRY(walk_step(walk, frame, at, base));
+    return ACCY_OK;
+}
+
+static accy_status walk_pipeline(struct walk *walk, struct frame *frame, uint64_t base) {
+    walk->workspace_end = max_u64(walk->workspace_end, frame_place_intermediates(frame, base));
+    return walk_steps(walk, frame, 0, frame->pipeline->step_count, base);
+}
+
+/* Walks all shapes up to the arguments', with the multiprocessors of any device unless there is one. */
+static accy_status walk_shapes(struct walk *walk, accy_pipeline *p, const accy_pipeline_args *greatest) {
+    accy_pipeline_args args;
+    struct frame frame;
+    TRY(read_scalars(p, greatest, walk->device, &args, &frame, walk->error));
+    for (uint32_t i = 0; i < p->scalar_count; i++)
+        frame.scalars[i].low = 0;
+    frame_evaluate(&frame, 1, p->node_count);
+    return walk_pipeline(walk, &frame, 0);
+}
+
+/* A caller's workspace may start anywhere. */
+static accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error) {
+    if (used > UINT64_MAX / 2)
+        return fail(error, ACCY_ERR_LIMIT, "the workspace would be larger than memory can be");
+    *bytes = used ? used + WORKSPACE_ALIGNMENT - 1 : 0;
+    return ACCY_OK;
+}
+
+accy_status accy_pipeline_workspace(accy_pipeline *p, const accy_pipeline_args *greatest, uint64_t *bytes,
+                                    accy_error *error) {
+    struct walk walk = {.mode = SIZE, .error = error};
+    if (!bytes)
+        return fail(error, ACCY_ERR_ARGUMENT, "the place for the workspace's size is NULL");
+    TRY(walk_shapes(&walk, p, greatest));
+    return with_slack(walk.workspace_end, bytes, error);
+}
+
+accy_status accy_pipeline_prepare(accy_pipeline *p, const accy_pipeline_args *greatest, accy_error *error) {
+    struct walk walk = {.mode = PREPARE, .error = error};
+    TRY(pipeline_enter(p, &walk.device, error));
+    accy_status status = walk_shapes(&walk, p, greatest);
+    walk.device->ops->leave(walk.device);
+    return status;
+}
+
+static accy_status check_workspace(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
+    uint64_t needed = 0, given = args->workspace ? args->workspace_bytes : 0;
+    TRY(accy_pipeline_workspace(p, args, &needed, error));
+    if (given >= needed)
+        return ACCY_OK;
+    return fail(error, ACCY_ERR_WORKSPACE,
+                "the workspace %s %" PRIu64 " bytes, and this shape needs %" PRIu64,
+                args->workspace ? "has" : "is NULL, so it has", given, needed);
+}
+
+static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_pipeline_args *theirs) {
+    struct device *device = walk->device;
+    accy_pipeline_args args;
+    struct frame frame;
+    TRY(read_scalars(p, theirs, device, &args, &frame, walk->error));
+    TRY(read_buffers(&args, device, &frame, walk->error));
+    bool borrows = !args.workspace && !args.workspace_bytes;
+    if (!borrows)
+        TRY(check_workspace(p, &args, walk->error));
+    walk->stream = args.stream;
+    TRY(walk_pipeline(walk, &frame, 0));
+
+    if (borrows)
+        TRY(with_slack(walk->workspace_end, &args.workspace_bytes, walk->error));
+    if (borrows && args.workspace_bytes)
+        TRY(device->ops->borrow(device, args.workspace_bytes, args.stream, &args.workspace, walk->error));
+    walk->mode = RUN;
+    accy_status status =
+        walk_pipeline(walk, &frame, round_up((uintptr_t)args.workspace, WORKSPACE_ALIGNMENT));
+    if (borrows && args.workspace)
+        device->ops->give_back(device, args.workspace, args.stream);
+    return status;
+}
+
+accy_status pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, const struct observer *observer,
+                         accy_error *error) {
+    struct walk walk = {.mode = CHECK, .observer = observer, .error = error};
+    TRY(pipeline_enter(p, &walk.device, error));
+    accy_status status = run_entered(&walk, p, args);
+    walk.device->ops->leave(walk.device);
+    return status;
+}
+
+accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
+    return pipeline_run(p, args, NULL, error);
+}

@@ -1,0 +1,100 @@
+/* The values of a pipeline's expressions, and the layout of its intermediates. */
+#include "pipeline/pipeline.h"
+
+static uint64_t subtract(uint64_t x, uint64_t y) {
+    return x > y ? x - y : 0;
+}
+
+static struct range divide(struct range x, struct range y, bool rounds_up) {
+    if (!y.high)
+        return (struct range){0, 0};
+    uint64_t least = max_u64(y.low, 1);
+    uint64_t low = rounds_up ? ceil_div(x.low, y.high) : x.low / y.high;
+    return (struct range){y.low ? low : 0, rounds_up ? ceil_div(x.high, least) : x.high / least};
+}
+
+static struct range choose(struct range condition, struct range x, struct range y) {
+    if (condition.low || !condition.high)
+        return condition.low ? x : y;
+    return (struct range){min_u64(x.low, y.low), max_u64(x.high, y.high)};
+}
+
+static struct range evaluate_node(const struct frame *frame, const struct node *node) {
+    struct range x = frame->values[node->x], y = frame->values[node->y];
+    bool points = x.low == x.high && y.low == y.high;
+    switch (node->kind) {
+    case NODE_NUMBER: return (struct range){node->value, node->value};
+    case NODE_SCALAR: return frame->scalars[node->value];
+    case NODE_MULTIPROCESSORS: return frame->multiprocessors;
+    case NODE_ADD: return (struct range){saturating_add(x.low, y.low), saturating_add(x.high, y.high)};
+    case NODE_SUB: return (struct range){subtract(x.low, y.high), subtract(x.high, y.low)};
+    case NODE_MUL: return (struct range){saturating_mul(x.low, y.low), saturating_mul(x.high, y.high)};
+    case NODE_DIV: return divide(x, y, false);
+    case NODE_CEIL: return divide(x, y, true);
+    case NODE_REM:
+        if (points && y.low)
+            return (struct range){x.low % y.low, x.low % y.low};
+        return (struct range){0, min_u64(x.high, subtract(y.high, 1))};
+    case NODE_MIN: return (struct range){min_u64(x.low, y.low), min_u64(x.high, y.high)};
+    case NODE_MAX: return (struct range){max_u64(x.low, y.low), max_u64(x.high, y.high)};
+    case NODE_LT: return (struct range){x.high < y.low, x.low < y.high};
+    case NODE_EQ: return (struct range){points && x.low == y.low, x.low <= y.high && y.low <= x.high};
+    case NODE_SELECT: return choose(x, y, frame->values[node->z]);
+    default: return (struct range){0, 0}; /* an index, until its repeat sets it */
+    }
+}
+
+void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end) {
+    frame->values[0] = (struct range){0, 0};
+    for (uint32_t i = first; i < end; i++)
+        if (!frame->pipeline->nodes[i].roots)
+            frame->values[i] = evaluate_node(frame, &frame->pipeline->nodes[i]);
+}
+
+uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buffer) {
+    return saturating_mul(frame->values[buffer->extent].high, accy_type_size(buffer->type));
+}
+
+/* The end of the first `count` buffers that are intermediates alive at some step from `first` to `last`. */
+static uint64_t end_of_living(const struct frame *frame, uint32_t count, uint32_t first, uint32_t last,
+                              uint64_t end) {
+    for (uint32_t i = 0; i < count; i++) {
+        const struct buffer *buffer = &frame->pipeline->buffers[i];
+        const struct span *span = &frame->buffers[i];
+        if (buffer->role == ACCY_INTERMEDIATE && buffer->first_step <= last && first <= buffer->last_step)
+            end = max_u64(end, saturating_add(span->address, round_up(span->bytes, WORKSPACE_ALIGNMENT)));
+    }
+    return end;
+}
+
+uint64_t frame_place_intermediates(struct frame *frame, uint64_t base) {
+    const accy_pipeline *p = frame->pipeline;
+    for (uint32_t i = 0; i < p->buffer_count; i++) {
+        const struct buffer *buffer = &p->buffers[i];
+        if (buffer->role == ACCY_INTERMEDIATE)
+            frame->buffers[i] =
+                (struct span){end_of_living(frame, i, buffer->first_step, buffer->last_step, base),
+                              frame_buffer_bytes(frame, buffer)};
+    }
+    return end_of_living(frame, p->buffer_count, 0, p->step_count, base);
+}
+
+uint64_t frame_free_from(const struct frame *frame, uint32_t step, uint64_t base) {
+    return end_of_living(frame, frame->pipeline->buffer_count, step, step, base);
+}
+
+struct span frame_span(const struct frame *frame, uint32_t node) {
+    uint64_t skipped = 0;
+    const struct node *at = &frame->pipeline->nodes[node];
+    while (at->kind != NODE_BUFFER) {
+        if (at->kind == NODE_SLICE)
+            skipped =
+                saturating_add(skipped, saturating_mul(frame->values[at->y].low, accy_type_size(at->type)));
+        at = &frame->pipeline->nodes[at->kind != NODE_SELECT    ? at->x
+                                     : frame->values[at->x].low ? at->y
+                                                                : at->z];
+    }
+    struct span whole = frame->buffers[at->value];
+    skipped = min_u64(skipped, whole.bytes);
+    return (struct span){whole.address + skipped, whole.bytes - skipped};
+}

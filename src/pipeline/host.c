@@ -1,0 +1,86 @@
+/* Runs a pipeline on host arrays, through copies on the device. */
+#include "pipeline/pipeline.h"
+
+struct mirror {
+    void *host;
+    uint64_t bytes;
+    bool uploads, downloads;
+    void *device;
+};
+
+struct mirrors {
+    struct mirror of[MAX_BUFFERS];
+    uint32_t count;
+    uint8_t of_argument[MAX_BUFFERS];
+};
+
+/* Buffers at one address share a mirror, so that work in place stays in place. */
+static void plan_mirrors(const struct frame *frame, struct mirrors *mirrors) {
+    const accy_pipeline *p = frame->pipeline;
+    for (uint32_t i = 0, argument = 0; i < p->buffer_count; i++) {
+        accy_role role = p->buffers[i].role;
+        if (role == ACCY_INTERMEDIATE)
+            continue;
+        void *host = frame->buffers[i].bytes ? (void *)(uintptr_t)frame->buffers[i].address : NULL;
+        uint32_t at = 0;
+        while (at < mirrors->count && mirrors->of[at].host != host)
+            at++;
+        struct mirror *mirror = &mirrors->of[at];
+        mirrors->count += at == mirrors->count;
+        mirrors->of_argument[argument++] = (uint8_t)at;
+        mirror->host = host;
+        mirror->bytes = max_u64(mirror->bytes, frame->buffers[i].bytes);
+        mirror->uploads |= host && (role == ACCY_OPERAND || !p->writes_whole_results);
+        mirror->downloads |= host && role == ACCY_RESULT;
+    }
+}
+
+static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pipeline_args args,
+                                struct mirrors *mirrors, accy_error *error) {
+    const struct mirror *end = mirrors->of + mirrors->count;
+    void *buffers[MAX_BUFFERS];
+    for (struct mirror *m = mirrors->of; m < end; m++) {
+        if (m->host)
+            TRY(device->ops->borrow(device, m->bytes, args.stream, &m->device, error));
+        if (m->uploads)
+            TRY(device->ops->copy(device, COPY_TO_DEVICE, m->device, m->host, m->bytes, args.stream, error));
+    }
+    for (uint32_t i = 0; i < args.buffer_count; i++)
+        buffers[i] = mirrors->of[mirrors->of_argument[i]].device;
+    args.buffers = buffers;
+    TRY(accy_pipeline_run(p, &args, error));
+    /* A kernel's fault must show before any of the caller's arrays changes. */
+    TRY(device->ops->synchronize(device, args.stream, error));
+    for (const struct mirror *m = mirrors->of; m < end; m++)
+        if (m->downloads)
+            TRY(device->ops->copy(device, COPY_TO_HOST, m->host, m->device, m->bytes, args.stream, error));
+    return ACCY_OK;
+}
+
+static accy_status run_entered(accy_pipeline *p, struct device *device, const accy_pipeline_args *theirs,
+                               accy_error *error) {
+    accy_pipeline_args args;
+    struct frame frame;
+    struct mirrors mirrors = {0};
+    TRY(read_scalars(p, theirs, device, &args, &frame, error));
+    if (args.workspace || args.workspace_bytes)
+        return fail(error, ACCY_ERR_ARGUMENT, "a run on host arrays takes no workspace");
+    TRY(read_buffers(&args, NULL, &frame, error));
+    plan_mirrors(&frame, &mirrors);
+    args.buffer_count = args.buffers ? args.buffer_count : 0;
+    accy_status status = run_mirrored(p, device, args, &mirrors, error);
+    /* Even after a failure, no copy may still be using the caller's arrays. */
+    accy_status waited = device->ops->synchronize(device, args.stream, status ? NULL : error);
+    for (const struct mirror *m = mirrors.of; m < mirrors.of + mirrors.count; m++)
+        if (m->device)
+            device->ops->give_back(device, m->device, args.stream);
+    return status ? status : waited;
+}
+
+accy_status accy_pipeline_run_host(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
+    struct device *device = NULL;
+    TRY(pipeline_enter(p, &device, error));
+    accy_status status = run_entered(p, device, args, error);
+    device->ops->leave(device);
+    return status;
+}

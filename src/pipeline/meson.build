@@ -1,0 +1,13 @@
+library_sources += files(
+  'arguments.c',
+  'describe.c',
+  'execute.c',
+  'frame.c',
+  'host.c',
+  'link.c',
+  'member.c',
+  'parse.c',
+  'problem.c',
+  'registry.c',
+  'validate.c',
+)

@@ -1,0 +1,216 @@
+/* A pipeline as data: expression nodes, and a tree of steps laid out flat. */
+#ifndef ACCY_PIPELINE_INTERNAL_H
+#define ACCY_PIPELINE_INTERNAL_H
+
+#include "pipeline/registry.h"
+
+enum {
+    MAX_NODES = 512,
+    MAX_PIPELINE_TEXT = 2048,
+    MAX_SCALARS = 64,
+    MAX_BUFFERS = 64,
+    MAX_STEP_NESTING = 16,
+    MAX_CALL_DEPTH = 12,
+    MAX_MULTIPROCESSORS = 256,
+    WORKSPACE_ALIGNMENT = 256
+};
+
+enum node_kind {
+    NODE_NUMBER, /* value */
+    NODE_SCALAR, /* value: its position */
+    NODE_INDEX,  /* of a repeat; value: its step */
+    NODE_MULTIPROCESSORS,
+    NODE_ADD,
+    NODE_SUB,
+    NODE_MUL,
+    NODE_DIV,
+    NODE_REM,
+    NODE_CEIL,
+    NODE_MIN,
+    NODE_MAX,
+    NODE_LT,
+    NODE_EQ,
+    NODE_SELECT, /* of numbers or of buffers */
+    NODE_BUFFER, /* value: its position */
+    NODE_SLICE,
+    NODE_VIEW
+};
+
+/* Operands come before their users. Node 0 is the number 0. */
+struct node {
+    uint8_t kind;
+    uint8_t type; /* of a buffer's elements; ACCY_NONE for a number or a view */
+    uint16_t x, y, z;
+    uint64_t value;
+    uint64_t roots; /* the buffers that it may be part of, as bits; 0 for a number */
+};
+
+/* The names in scope, innermost first. */
+struct name {
+    const struct name *next;
+    const char *text;
+    uint16_t node;
+};
+
+struct buffer {
+    const char *name;
+    accy_role role;
+    accy_type type;
+    uint16_t extent;
+    uint32_t first_step, last_step; /* an intermediate's life; first_step is NO_STEP if it has none */
+    const char *twin;               /* in a strict pipeline, the one operand that this result may be */
+    bool optional;                  /* a result that need not be written */
+};
+#define NO_STEP UINT32_MAX
+
+struct argument {
+    const struct argument *next;
+    const char *name;
+    uint16_t node;
+    bool optional;
+};
+
+enum step_kind { STEP_LAUNCH, STEP_CALL, STEP_FILL, STEP_REQUIRE, STEP_WHEN, STEP_REPEAT };
+
+/* A launch's or call's parameter, and the node bound to it. */
+struct binding {
+    accy_param_info param;
+    uint16_t node;
+};
+
+/* A call's bindings are the callee's scalars, then its operands and results. */
+struct links {
+    accy_artifact *artifact;
+    int32_t extent; /* the binding that carries the family's extent, or -1 */
+    int32_t grid;   /* the node of an explicit grid, or -1 */
+    uint32_t count;
+    struct binding bindings[];
+};
+
+struct step {
+    enum step_kind kind;
+    uint32_t end;   /* the step after this one and those that it encloses */
+    uint16_t node;  /* the buffer, condition or count */
+    uint16_t index; /* a repeat's index; it and the nodes up to end_node change with each trip */
+    uint16_t end_node;
+    uint8_t byte;
+    const char *text; /* the target, or a requirement's message */
+    uint32_t version;
+    accy_pipeline *callee;
+    const struct argument *arguments;
+    const struct name *scope;
+    const struct links *_Atomic links; /* made on first use, since a launch's need its kernel */
+};
+
+struct accy_pipeline {
+    accy_registry *registry;
+    const char *target;
+    uint32_t version;
+    accy_error error;
+    struct node *nodes;
+    struct step *steps;
+    uint32_t node_count, node_capacity, step_count, step_capacity;
+    const char *scalars[MAX_SCALARS];
+    struct buffer buffers[MAX_BUFFERS];
+    uint32_t scalar_count, buffer_count;
+    const struct name *scope;
+    uint32_t open[MAX_STEP_NESTING], depth;
+    uint32_t call_depth;
+    _Atomic bool sealed;       /* it has been used, and can no longer change */
+    bool strict;               /* a result may be only its twin */
+    bool writes_whole_results; /* so a run on host arrays need not upload them */
+};
+
+/* ---- describe.c ---- */
+
+static inline bool pipeline_failed(const accy_pipeline *p) {
+    return !p || p->error.status;
+}
+/* Keeps the first error, after the pipeline's target. */
+void pipeline_fail(accy_pipeline *p, accy_status status, const char *format, ...) PRINTF(3);
+/* Memory of the registry; on failure the pipeline fails too. */
+void *pipeline_alloc(accy_pipeline *p, size_t bytes);
+uint16_t pipeline_node(accy_pipeline *p, struct node node);
+/* Reports the pipeline's error or an open step, and otherwise closes it to changes. */
+accy_status pipeline_seal(accy_pipeline *p, accy_error *error);
+/* "stage 3 (target)": launches and calls count from 1. */
+struct stage_text {
+    char text[2 * ACCY_MAX_NAME + 32];
+};
+struct stage_text stage_text(const accy_pipeline *p, const struct step *step);
+
+/* ---- parse.c ---- */
+
+const struct name *find_name(const struct name *scope, const char *text, size_t length);
+uint16_t parse_any(accy_pipeline *p, const char *text);
+uint16_t parse_expression(accy_pipeline *p, const char *text, bool of_buffer);
+const struct argument *parse_arguments(accy_pipeline *p, const char *text);
+
+/* ---- link.c ---- */
+
+/* Binds every parameter of a launch or call, building the kernel if need be. */
+accy_status step_links(const accy_pipeline *p, struct step *step, const struct links **links,
+                       accy_error *error);
+
+/* ---- frame.c ---- */
+
+/* Sizing and preparing serve every shape up to a greatest one, so numbers are intervals. A run's are points.
+ */
+struct range {
+    uint64_t low, high;
+};
+
+struct span {
+    uint64_t address, bytes;
+};
+
+/* One activation of a pipeline. */
+struct frame {
+    const accy_pipeline *pipeline;
+    struct range scalars[MAX_SCALARS], multiprocessors;
+    struct range values[MAX_NODES];
+    struct span buffers[MAX_BUFFERS];
+};
+
+/* Evaluates the numbers among nodes [first, end). */
+void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end);
+uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buffer);
+/* Places the intermediates from `base` on, and gives their end. Each lies just above the earlier ones that
+ * live at the same time, so no offset falls as a size grows. */
+uint64_t frame_place_intermediates(struct frame *frame, uint64_t base);
+/* Where a callee's intermediates can start: above those that are alive at its step. */
+uint64_t frame_free_from(const struct frame *frame, uint32_t step, uint64_t base);
+/* A slice past its buffer's end is empty. */
+struct span frame_span(const struct frame *frame, uint32_t node);
+
+/* ---- execute.c ---- */
+
+/* Sees each launch and fill of a run. It must call `enqueue` once. */
+struct stage {
+    const accy_artifact *artifact; /* NULL for a fill */
+    uint32_t blocks;
+    uint64_t bytes; /* of a fill, or of all a launch's buffers */
+    accy_status (*enqueue)(void *work, accy_error *error);
+    void *work;
+};
+struct observer {
+    accy_status (*stage)(void *user, const struct stage *stage, accy_error *error);
+    void *user;
+};
+
+/* `observer` may be NULL. */
+accy_status pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, const struct observer *observer,
+                         accy_error *error);
+
+/* ---- arguments.c ---- */
+
+/* Seals the pipeline and enters its device, which the caller must leave. */
+accy_status pipeline_enter(accy_pipeline *p, struct device **device, accy_error *error);
+/* Copies the caller's arguments and starts a frame with their scalars. `device` may be NULL. */
+accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, const struct device *device,
+                         accy_pipeline_args *args, struct frame *frame, accy_error *error);
+/* Evaluates the frame, and checks and binds its operands and results. With no device they are host arrays. */
+accy_status read_buffers(const accy_pipeline_args *args, struct device *device, struct frame *frame,
+                         accy_error *error);
+
+#endif

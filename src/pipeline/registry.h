@@ -1,0 +1,47 @@
+/* Artifacts, and the registry that owns them. */
+#ifndef ACCY_REGISTRY_H
+#define ACCY_REGISTRY_H
+
+#include "device/device.h"
+#include "pipeline/problem.h"
+
+#include <accy/pipeline.h>
+#include <pthread.h>
+
+enum { MAX_GRID = INT32_MAX };
+
+/* A valid instance of a family, and all that follows from the two without building the kernel. */
+struct member {
+    accy_family family;
+    accy_instance instance;
+    uint64_t extent_per_block, least_extent, greatest_extent;
+    uint64_t options_hash; /* of the variant and the problem */
+    char target[ACCY_MAX_NAME + 1];
+};
+
+/* Checks the instance and fills in its defaults. What it points to is copied into the arena. */
+accy_status member_resolve(const accy_family *family, const accy_instance *instance, struct arena *arena,
+                           struct member *member, accy_error *error);
+uint64_t member_fingerprint(const struct member *member, const accy_kernel *kernel);
+
+struct accy_artifact {
+    accy_artifact *next;
+    accy_registry *registry;
+    struct member member;
+    accy_kernel *_Atomic kernel;   /* once built */
+    struct module *_Atomic module; /* once loaded */
+};
+
+struct accy_registry {
+    struct device *device; /* NULL if nothing is to run */
+    struct arena arena;
+    accy_artifact *artifacts;
+    pthread_mutex_t lock; /* of what is built on first use, and of the arena from then on */
+};
+
+accy_status registry_create(struct device *device, accy_registry **registry, accy_error *error);
+accy_status artifact_build(accy_artifact *artifact, accy_error *error);
+/* The device must have been entered. */
+accy_status artifact_load(accy_artifact *artifact, accy_error *error);
+
+#endif
