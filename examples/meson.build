@@ -1,0 +1,3 @@
+foreach folder : ['basic', 'kernel', 'sort', 'topk']
+  subdir(folder)
+endforeach

@@ -1,0 +1,26 @@
+/* Contexts and plans. */
+#ifndef ACCY_ENGINE_H
+#define ACCY_ENGINE_H
+
+#include "families/families.h"
+#include "families/ports.h"
+
+#define MAX_ELEMENTS (UINT64_C(1) << 40)
+
+struct accy_context {
+    struct device *device;
+    pthread_mutex_t lock;             /* of sort_plans */
+    accy_plan *sort_plans[ACCY_PRED]; /* accy_sort's, by type */
+};
+
+struct accy_plan {
+    accy_registry *registry;
+    const accy_problem *problem;
+    accy_pipeline *pipeline;
+};
+
+/* Checks a run's shape and buffers, and turns them into the arguments of the plan's pipeline. */
+accy_status plan_arguments(const accy_plan *plan, const accy_args *args, struct port_values *values,
+                           accy_error *error);
+
+#endif

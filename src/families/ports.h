@@ -1,0 +1,85 @@
+/* A problem's ports: the scalars and buffers that all its pipelines and kernels know by the same names.
+ *
+ * Scalars: n, rows, stride, out_stride, k, fill_index, has_status, and validity_offset for a key with nulls.
+ * Those that a problem lacks are defined all the same (a flat one has 1 row), and so are
+ *   total       the elements in all rows, or the capacity
+ *   in_extent   the elements that an input array spans
+ *   out_extent  likewise for an output array
+ * The ports of keys after the first end in their number: keys_in1. */
+#ifndef ACCY_PORTS_H
+#define ACCY_PORTS_H
+
+#include "pipeline/pipeline.h"
+
+enum port {
+    PORT_KEYS_IN, /* these three exist for each key */
+    PORT_KEYS_OUT,
+    PORT_VALIDITY,
+    PORT_VALUES_IN, /* of value_unit(), value_units() for each element */
+    PORT_VALUES_OUT,
+    PORT_INDICES,
+    PORT_BEGINS,
+    PORT_ENDS,
+    PORT_COUNT,
+    PORT_ROW_K,
+    PORT_MASK,
+    PORT_NEEDLES,
+    PORT_TOTALS,
+    PORT_COUNT_OUT,
+    PORT_RUN_LENGTHS,
+    PORT_STATUS,
+    PORT_KINDS
+};
+
+struct port_name {
+    char text[24];
+};
+struct port_name numbered_name(const char *name, uint32_t key);
+struct port_name port_name(enum port port, uint32_t key);
+/* ACCY_NONE if the problem lacks the port. */
+accy_type port_type(const accy_problem *problem, enum port port, uint32_t key);
+
+/* A payload moves as 1 to 15 units of the widest unsigned type that divides it. */
+accy_type value_unit(const accy_problem *problem);
+uint32_t value_units(const accy_problem *problem);
+
+static inline bool writes_keys(const accy_problem *problem) {
+    return port_type(problem, PORT_KEYS_OUT, 0) != ACCY_NONE;
+}
+
+/* A pipeline with the ports and no steps. */
+accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *problem, const char *name,
+                                uint32_t version);
+
+/* The values of a problem's ports in one run. */
+struct port_values {
+    uint64_t scalars[8 + ACCY_MAX_KEYS];
+    void *buffers[PORT_KINDS + 3 * ACCY_MAX_KEYS];
+    accy_pipeline_args args;
+};
+/* Takes the shape from `args`, with its defaults filled in, and the buffers too unless `columns` is NULL. */
+void port_values(const accy_problem *problem, const accy_args *args, const accy_column *columns,
+                 struct port_values *values);
+
+/* ---- In a kernel ---- */
+
+accy_val key_port(accy_builder *b, const accy_problem *problem, enum port port, uint32_t key);
+static inline accy_val port(accy_builder *b, const accy_problem *problem, enum port which) {
+    return key_port(b, problem, which, 0);
+}
+/* A u64 parameter. */
+accy_val scalar(accy_builder *b, const char *name);
+/* Read-only, unless the problem is in place. */
+accy_ordering input_ordering(const accy_problem *problem);
+/* Sets bits of the status word, if there is one, in the threads whose condition holds. */
+void flag_status(accy_builder *b, accy_val condition, uint32_t bits);
+
+/* In elements, as u64: where a row starts in the inputs and the outputs, and its length. */
+struct row {
+    accy_val in, out, length;
+};
+/* The row or segment with this u64 index, below `rows`, in any layout. Bad offsets give an empty row and a
+ * bad count is clamped; both are flagged. */
+struct row row_at(accy_builder *b, const accy_problem *problem, accy_val index);
+
+#endif

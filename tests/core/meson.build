@@ -1,0 +1,1 @@
+device_tests += {'kernel': files('test_kernel.c')}

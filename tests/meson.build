@@ -1,0 +1,37 @@
+cmocka = dependency('cmocka', required: false)
+if not cmocka.found()
+  message('cmocka is missing, so the tests are not built; `accy check` does not need it')
+  subdir_done()
+endif
+
+test_dep = declare_dependency(
+  link_with: static_library('test_support', 'support.c', dependencies: [check_dep, cmocka], build_by_default: false),
+  include_directories: include_directories('.'),
+  dependencies: [check_dep, cmocka],
+)
+
+# Each folder adds its sources to these. Host tests run once, and device tests on the oracle and on CUDA.
+host_tests = {}
+device_tests = {}
+foreach folder : ['core', 'ir', 'oracle', 'base', 'sort', 'rows', 'topk', 'scan', 'tuning', 'tools', 'hosts']
+  subdir(folder)
+endforeach
+
+foreach name, sources : host_tests
+  test(name, executable('test_' + name, sources, dependencies: test_dep), suite: 'host', timeout: 600)
+endforeach
+
+device_programs = {}
+foreach name, sources : device_tests
+  device_programs += {name: [executable('test_' + name, sources, dependencies: test_dep), []]}
+endforeach
+suite_runner = executable('test_suite', 'test_suite.c', dependencies: test_dep)
+foreach name : suite_names
+  device_programs += {'check_' + name: [suite_runner, [name]]}
+endforeach
+
+foreach device : ['oracle', 'cuda']
+  foreach name, program : device_programs
+    test(name, program[0], args: program[1], env: {'ACCY_TEST_DEVICE': device}, suite: device, timeout: 600)
+  endforeach
+endforeach

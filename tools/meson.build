@@ -1,0 +1,6 @@
+# A folder adds commands to `accy` by adding to these: its sources, and the name of each command.
+accy_sources = []
+accy_commands = []
+foreach folder : ['cli', 'profile', 'measure', 'accy', 'accygen']
+  subdir(folder)
+endforeach
