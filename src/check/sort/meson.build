@@ -1,1 +1,2 @@
-
+check_sources += files('sort.c')
+suite_names += 'sort'
