@@ -66,6 +66,29 @@ ACCY_API const accy_family *accy_family_find(const char *name);
 ACCY_API accy_status accy_family_covers(const accy_family *family, const accy_instance *instance,
                                         uint64_t extent, uint32_t *threads, accy_error *error);
 
+typedef uint32_t accy_specialized;
+enum { ACCY_RADIX_ASCENDING, ACCY_TOP_K_SMALLEST };
+
+/* A radix, bitonic or top-k instance in terms that belong to no family. */
+typedef struct accy_specialization {
+    uint32_t size;
+    accy_specialized operation;
+    accy_type type;
+    uint32_t threads;
+    uint64_t blocks;
+    uint64_t input_extent, output_extent;
+    const char *axis;      /* the instance's own string, not a copy */
+    const char *structure; /* the family's name; NULL for the radix kernels, which share one instance */
+} accy_specialization;
+
+/* Each undoes the other, and gives ACCY_ERR_NO_MATCH where no such family fits. Set the size of the output
+ * first. `family`, if asked for, is NULL for the radix kernels. */
+ACCY_API accy_status accy_specialization_of(const accy_family *family, const accy_instance *instance,
+                                            accy_specialization *specialization, accy_error *error);
+ACCY_API accy_status accy_specialization_match(const accy_specialization *specialization,
+                                               const accy_family **family, accy_instance *instance,
+                                               accy_error *error);
+
 /* ---- Artifacts and registries ----
  *
  * A registry owns artifacts and pipelines. Fill it from one thread; then any number may run them. */
@@ -173,8 +196,8 @@ ACCY_API void accy_pipeline_end(accy_pipeline *p);
  * an operand, an intermediate read before it is written and a result never written, and names the stage. */
 ACCY_API accy_status accy_pipeline_validate(accy_pipeline *p, accy_error *error);
 
-/* Scalars and buffers (operands and results) are in the order of their declaration. A result may start
- * exactly where an operand does, and must overlap nothing otherwise. */
+/* Scalars and buffers (operands and results) are in the order of their declaration. In a pipeline of your
+ * own a result may start exactly where an operand does. It must overlap nothing otherwise. */
 typedef struct accy_pipeline_args {
     uint32_t size;
     uint16_t scalar_count, buffer_count;
@@ -193,6 +216,48 @@ ACCY_API accy_status accy_pipeline_prepare(accy_pipeline *p, const accy_pipeline
 ACCY_API accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error);
 ACCY_API accy_status accy_pipeline_run_host(accy_pipeline *p, const accy_pipeline_args *args,
                                             accy_error *error);
+
+enum { ACCY_MAX_SCALARS = 64, ACCY_MAX_BUFFERS = 64 };
+
+/* The strings live as long as the registry. */
+typedef struct accy_pipeline_info {
+    uint32_t size;
+    uint32_t version;
+    const char *target;
+    uint32_t scalar_count, buffer_count; /* intermediates included */
+    uint32_t stage_count;                /* launches and calls, as written */
+    uint32_t reserved;
+    const char *scalars[ACCY_MAX_SCALARS];
+    struct {
+        const char *name;
+        accy_role role;
+        accy_type type;
+        uint64_t extent;
+    } buffers[ACCY_MAX_BUFFERS];
+} accy_pipeline_info;
+
+/* The extents are those for the scalars of `args`, or 0 if it is NULL. Set info->size first. */
+ACCY_API accy_status accy_pipeline_describe(accy_pipeline *p, const accy_pipeline_args *args,
+                                            accy_pipeline_info *info, accy_error *error);
+
+/* ---- accy's own pipelines ----
+ *
+ * They are finished, and belong to the registry: run them, or call them from a pipeline of your own. */
+
+/* What a plan for the problem would run. Its scalars and buffers are named as in accy_args, with keys_in and
+ * keys_out for a column's, and no scalar has a default. A call may leave out both status and has_status. */
+ACCY_API accy_status accy_pipeline_for_problem(accy_registry *registry, const accy_problem *problem,
+                                               accy_pipeline **pipeline, accy_error *error);
+
+/* One stable pass over i32 keys: "radix_split" and "radix_digit" from keys to dst, or "radix_digit_pairs"
+ * from keys and values to dst and dst_values. */
+ACCY_API accy_status accy_radix_pass_create(accy_registry *registry, const char *name,
+                                            const accy_instance *instance, accy_pipeline **pipeline,
+                                            accy_error *error);
+/* Writes the three scalars with which the pass takes its part in a signed sort: the extent, `position` (its
+ * bit or shift), and its polarity or bias. */
+ACCY_API accy_status accy_radix_pass_scalars(const char *name, uint64_t extent, uint32_t position,
+                                             uint64_t *scalars, accy_error *error);
 
 #ifdef __cplusplus
 }

@@ -36,24 +36,24 @@ static bool may_be(const accy_pipeline *p, const struct buffer *result, const st
            (!p->strict || (result->twin && same_text(result->twin, operand->name)));
 }
 
-static accy_status check_overlaps(const struct frame *frame, uint32_t i, struct span workspace,
-                                  accy_error *error) {
+static accy_status check_pair(const struct frame *frame, uint32_t i, uint32_t j, accy_error *error) {
     const accy_pipeline *p = frame->pipeline;
-    const struct buffer *buffer = &p->buffers[i];
-    if (overlap(frame->buffers[i], workspace))
-        return fail(error, ACCY_ERR_ARGUMENT, "%s overlaps the workspace", buffer->name);
-    for (uint32_t j = 0; j < i; j++) {
-        const struct buffer *other = &p->buffers[j];
-        if (other->role == ACCY_INTERMEDIATE ||
-            (other->role == ACCY_OPERAND && buffer->role == ACCY_OPERAND) ||
-            !overlap(frame->buffers[i], frame->buffers[j]))
-            continue;
-        bool same = frame->buffers[i].address == frame->buffers[j].address;
-        if (!same || !(may_be(p, buffer, other) || may_be(p, other, buffer)))
-            return fail(error, ACCY_ERR_ARGUMENT, "%s overlaps %s%s", buffer->name, other->name,
-                        same && buffer->role != other->role ? ", and the problem is not ACCY_IN_PLACE on them"
-                                                            : "");
-    }
+    const struct buffer *buffer = &p->buffers[i], *other = &p->buffers[j];
+    bool same = frame->buffers[i].address == frame->buffers[j].address;
+    if (!same && p->strict && buffer->twin && frame->buffers[i].bytes && may_be(p, buffer, other))
+        return fail(error, ACCY_ERR_ARGUMENT, "in place, %s must be %s", buffer->name, other->name);
+    if (!overlap(frame->buffers[i], frame->buffers[j]) || (same && may_be(p, buffer, other)))
+        return ACCY_OK;
+    return fail(error, ACCY_ERR_ARGUMENT, "%s overlaps %s%s", buffer->name, other->name,
+                same && other->role == ACCY_OPERAND ? ", and the work is not ACCY_IN_PLACE on them" : "");
+}
+
+accy_status check_overlaps(const struct frame *frame, accy_error *error) {
+    const accy_pipeline *p = frame->pipeline;
+    for (uint32_t i = 0; i < p->buffer_count; i++)
+        for (uint32_t j = 0; p->buffers[i].role == ACCY_RESULT && j < p->buffer_count; j++)
+            if (p->buffers[j].role == ACCY_OPERAND || (p->buffers[j].role == ACCY_RESULT && j < i))
+                TRY(check_pair(frame, i, j, error));
     return ACCY_OK;
 }
 
@@ -90,7 +90,30 @@ accy_status read_buffers(const accy_pipeline_args *args, struct device *device, 
             (struct span){(uintptr_t)args->buffers[next++], frame_buffer_bytes(frame, &p->buffers[i])};
         if (frame->buffers[i].bytes)
             TRY(check_pointer(&p->buffers[i], frame->buffers[i], device, error));
-        TRY(check_overlaps(frame, i, workspace, error));
+        if (overlap(frame->buffers[i], workspace))
+            return fail(error, ACCY_ERR_ARGUMENT, "%s overlaps the workspace", p->buffers[i].name);
     }
-    return ACCY_OK;
+    return check_overlaps(frame, error);
+}
+
+accy_status accy_pipeline_describe(accy_pipeline *p, const accy_pipeline_args *args, accy_pipeline_info *info,
+                                   accy_error *error) {
+    accy_pipeline_args given;
+    struct frame frame;
+    TRY(pipeline_seal(p, error));
+    if (args) {
+        TRY(read_scalars(p, args, p->registry->device, &given, &frame, error));
+        frame_evaluate(&frame, 1, p->node_count);
+    }
+    accy_pipeline_info ours = {.version = p->version, p->target, p->scalar_count, p->buffer_count};
+    memcpy(ours.scalars, p->scalars, sizeof ours.scalars);
+    for (uint32_t i = 0; i < p->buffer_count; i++) {
+        ours.buffers[i].name = p->buffers[i].name;
+        ours.buffers[i].role = p->buffers[i].role;
+        ours.buffers[i].type = p->buffers[i].type;
+        ours.buffers[i].extent = args ? frame.values[p->buffers[i].extent].high : 0;
+    }
+    for (uint32_t i = 0; i < p->step_count; i++)
+        ours.stage_count += is_stage(&p->steps[i]);
+    return write_sized(info, &ours, sizeof ours, "accy_pipeline_info", error);
 }

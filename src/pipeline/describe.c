@@ -88,7 +88,7 @@ struct stage_text stage_text(const accy_pipeline *p, const struct step *step) {
     struct stage_text result;
     uint32_t number = 0;
     for (const struct step *earlier = p->steps; earlier <= step; earlier++)
-        number += earlier->kind == STEP_LAUNCH || earlier->kind == STEP_CALL;
+        number += is_stage(earlier);
     (void)snprintf(result.text, sizeof result.text, "%s, stage %u (%s)", p->target, number, step->text);
     return result;
 }

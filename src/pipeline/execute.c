@@ -10,6 +10,9 @@ enum mode {
     RUN
 };
 
+/* Where a check places the workspace, which may not exist yet: above any memory of the caller's. */
+#define NOWHERE (UINT64_C(1) << 63)
+
 struct walk {
     enum mode mode;
     struct device *device;
@@ -122,6 +125,7 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
     TRY(step_links(frame->pipeline, step, &links, walk->error));
     const struct binding *binding = links->bindings;
     struct frame callee;
+    accy_error cause;
     callee.pipeline = p;
     callee.multiprocessors = frame->multiprocessors;
     for (uint32_t i = 0; i < p->scalar_count; i++)
@@ -138,6 +142,9 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
                         stage_text(frame->pipeline, step).text, p->buffers[i].name, given.bytes,
                         callee.buffers[i].bytes);
     }
+    if (walk->mode == CHECK && p->strict && check_overlaps(&callee, &cause))
+        return fail(walk->error, cause.status, "%s: %s", stage_text(frame->pipeline, step).text,
+                    cause.message);
     return walk_pipeline(walk, &callee, base);
 }
 
@@ -209,7 +216,7 @@ static accy_status walk_shapes(struct walk *walk, accy_pipeline *p, const accy_p
 
 /* A caller's workspace may start anywhere. */
 static accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error) {
-    if (used > UINT64_MAX / 2)
+    if (used >= UINT64_MAX - NOWHERE)
         return fail(error, ACCY_ERR_LIMIT, "the workspace would be larger than memory can be");
     *bytes = used ? used + WORKSPACE_ALIGNMENT - 1 : 0;
     return ACCY_OK;
@@ -252,10 +259,10 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
     if (!borrows)
         TRY(check_workspace(p, &args, walk->error));
     walk->stream = args.stream;
-    TRY(walk_pipeline(walk, &frame, 0));
+    TRY(walk_pipeline(walk, &frame, NOWHERE));
 
     if (borrows)
-        TRY(with_slack(walk->workspace_end, &args.workspace_bytes, walk->error));
+        TRY(with_slack(walk->workspace_end - NOWHERE, &args.workspace_bytes, walk->error));
     if (borrows && args.workspace_bytes)
         TRY(device->ops->borrow(device, args.workspace_bytes, args.stream, &args.workspace, walk->error));
     walk->mode = RUN;

@@ -86,6 +86,8 @@ uint64_t frame_free_from(const struct frame *frame, uint32_t step, uint64_t base
 struct span frame_span(const struct frame *frame, uint32_t node) {
     uint64_t skipped = 0;
     const struct node *at = &frame->pipeline->nodes[node];
+    if (!at->roots)
+        return (struct span){0, 0};
     while (at->kind != NODE_BUFFER) {
         if (at->kind == NODE_SLICE)
             skipped =

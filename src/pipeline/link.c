@@ -59,11 +59,27 @@ static const struct buffer *root_with_role(const accy_pipeline *p, uint16_t node
     return NULL;
 }
 
+/* Whether a call does without an optional result. That and the scalar that counts it are then node 0. */
+static bool is_left_out(const struct step *step, const char *param) {
+    const accy_pipeline *callee = step->callee;
+    for (uint32_t i = 0; callee && i < callee->buffer_count; i++) {
+        const struct buffer *buffer = &callee->buffers[i];
+        const struct node *extent = &callee->nodes[buffer->extent];
+        if (buffer->optional && extent->kind == NODE_SCALAR &&
+            (same_text(param, buffer->name) || same_text(param, callee->scalars[extent->value])))
+            return !find_argument(step, buffer->name) &&
+                   !find_name(step->scope, buffer->name, strlen(buffer->name));
+    }
+    return false;
+}
+
 static accy_status bind(const accy_pipeline *p, const struct step *step, struct binding *binding,
                         accy_error *error) {
     const accy_param_info *param = &binding->param;
     const struct argument *argument = find_argument(step, param->name);
     const struct name *name = find_name(step->scope, param->name, strlen(param->name));
+    if (!argument && !name && is_left_out(step, param->name))
+        return ACCY_OK;
     if (!argument && (!name || root_with_role(p, name->node, ACCY_INTERMEDIATE)))
         return STAGE_ERROR(p, step, error, "argument %s is missing", param->name);
     binding->node = argument ? argument->node : name->node;

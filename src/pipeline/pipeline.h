@@ -7,8 +7,8 @@
 enum {
     MAX_NODES = 512,
     MAX_PIPELINE_TEXT = 2048,
-    MAX_SCALARS = 64,
-    MAX_BUFFERS = 64,
+    MAX_SCALARS = ACCY_MAX_SCALARS,
+    MAX_BUFFERS = ACCY_MAX_BUFFERS,
     MAX_STEP_NESTING = 16,
     MAX_CALL_DEPTH = 12,
     MAX_MULTIPROCESSORS = 256,
@@ -59,7 +59,7 @@ struct buffer {
     uint16_t extent;
     uint32_t first_step, last_step; /* an intermediate's life; first_step is NO_STEP if it has none */
     const char *twin;               /* in a strict pipeline, the one operand that this result may be */
-    bool optional;                  /* a result that need not be written */
+    bool optional;                  /* a result that need not be written, or given to a call */
 };
 #define NO_STEP UINT32_MAX
 
@@ -102,6 +102,10 @@ struct step {
     const struct links *_Atomic links; /* made on first use, since a launch's need its kernel */
 };
 
+static inline bool is_stage(const struct step *step) {
+    return step->kind == STEP_LAUNCH || step->kind == STEP_CALL;
+}
+
 struct accy_pipeline {
     accy_registry *registry;
     const char *target;
@@ -117,7 +121,7 @@ struct accy_pipeline {
     uint32_t open[MAX_STEP_NESTING], depth;
     uint32_t call_depth;
     _Atomic bool sealed;       /* it has been used, and can no longer change */
-    bool strict;               /* a result may be only its twin */
+    bool strict;               /* a result must be its twin if it has one, and otherwise no operand */
     bool writes_whole_results; /* so a run on host arrays need not upload them */
 };
 
@@ -180,7 +184,7 @@ uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buff
 uint64_t frame_place_intermediates(struct frame *frame, uint64_t base);
 /* Where a callee's intermediates can start: above those that are alive at its step. */
 uint64_t frame_free_from(const struct frame *frame, uint32_t step, uint64_t base);
-/* A slice past its buffer's end is empty. */
+/* A slice past its buffer's end is empty, and so is node 0. */
 struct span frame_span(const struct frame *frame, uint32_t node);
 
 /* ---- execute.c ---- */
@@ -209,6 +213,8 @@ accy_status pipeline_enter(accy_pipeline *p, struct device **device, accy_error 
 /* Copies the caller's arguments and starts a frame with their scalars. `device` may be NULL. */
 accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, const struct device *device,
                          accy_pipeline_args *args, struct frame *frame, accy_error *error);
+/* Of the operands and results among the frame's buffers. */
+accy_status check_overlaps(const struct frame *frame, accy_error *error);
 /* Evaluates the frame, and checks and binds its operands and results. With no device they are host arrays. */
 accy_status read_buffers(const accy_pipeline_args *args, struct device *device, struct frame *frame,
                          accy_error *error);

@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 enum { MAX_GRID = INT32_MAX };
+#define DEFAULT_AXIS "e"
 
 /* A valid instance of a family, and all that follows from the two without building the kernel. */
 struct member {

@@ -36,7 +36,7 @@ accy_status accy_pipeline_validate(accy_pipeline *p, accy_error *error) {
         struct step *step = &p->steps[at];
         if (step->kind == STEP_FILL)
             written |= p->nodes[step->node].roots;
-        else if (step->kind == STEP_LAUNCH || step->kind == STEP_CALL)
+        else if (is_stage(step))
             TRY(validate_stage(p, step, &written, error));
     }
     if (results & ~written)

@@ -1,1 +1,2 @@
-
+check_sources += files('check_base.c')
+suite_names += 'base'

@@ -1,1 +1,10 @@
-library_sources += files('catalogue.c')
+library_sources += files(
+  'bitonic.c',
+  'block_scan.c',
+  'catalogue.c',
+  'passes.c',
+  'radix.c',
+  'solve.c',
+  'specialization.c',
+  'structures.c',
+)
