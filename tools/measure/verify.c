@@ -1,0 +1,151 @@
+/* Checks a job's results without sorting, so that the largest sizes can be checked too. */
+#include "workload.h"
+
+#include "check/check.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct results {
+    const struct workload *workload;
+    const accy_key *key;
+    uint64_t length; /* of a row of results */
+    const void *input;
+    void *keys;          /* NULL if only positions were written */
+    uint32_t *positions; /* NULL if only keys were */
+};
+
+static uint64_t input_at(const struct results *r, uint64_t row, uint64_t position) {
+    return element_bits(r->input, r->workload->type, row * r->workload->n + position);
+}
+
+static uint64_t result_at(const struct results *r, uint64_t i) {
+    return r->keys ? element_bits(r->keys, r->workload->type, i)
+                   : input_at(r, i / r->length, r->positions[i]);
+}
+
+static uint64_t count_strays(const void *user, uint64_t first, uint64_t end) {
+    const struct results *r = user;
+    uint64_t strays = 0;
+    for (uint64_t i = first; i < end; i++)
+        strays += r->positions[i] >= r->workload->n ||
+                  result_at(r, i) != input_at(r, i / r->length, r->positions[i]);
+    return strays;
+}
+
+/* Ties must rise in position, which also shows that no position comes twice. */
+static uint64_t count_inversions(const void *user, uint64_t first, uint64_t end) {
+    const struct results *r = user;
+    uint64_t inversions = 0;
+    for (uint64_t i = first; i < end; i++) {
+        if (i % r->length == 0)
+            continue;
+        int order = reference_compare(r->key, result_at(r, i - 1), result_at(r, i));
+        inversions += order > 0 || (order == 0 && r->positions && r->positions[i - 1] >= r->positions[i]);
+    }
+    return inversions;
+}
+
+static uint64_t scramble(uint64_t bits) {
+    return random_next(&bits);
+}
+
+/* The parts add up to 0 if the results are the inputs in some order. */
+static uint64_t checksum_difference(const void *user, uint64_t first, uint64_t end) {
+    const struct results *r = user;
+    uint64_t difference = 0;
+    for (uint64_t i = first; i < end; i++)
+        difference += scramble(input_at(r, 0, i)) - scramble(result_at(r, i));
+    return difference;
+}
+
+static uint64_t count_wrong_sums(const void *user, uint64_t first, uint64_t end) {
+    const struct results *r = user;
+    uint64_t wrong = 0, mask = value_mask(r->workload->type);
+    for (uint64_t i = first; i < end; i++)
+        wrong +=
+            result_at(r, i) != (i % r->length ? (result_at(r, i - 1) + input_at(r, 0, i - 1)) & mask : 0);
+    return wrong;
+}
+
+struct cut {
+    const struct results *results;
+    uint64_t row, last; /* the row's last result in order */
+};
+
+/* The checksum of the elements that the last result does not beat, less those of them that it ties with. */
+static uint64_t checksum_before_cut(const void *user, uint64_t first, uint64_t end) {
+    const struct cut *cut = user;
+    const struct results *r = cut->results;
+    uint64_t sum = 0, last = result_at(r, cut->last);
+    for (uint64_t i = first; i < end; i++) {
+        uint64_t bits = input_at(r, cut->row, i);
+        int order = reference_compare(r->key, bits, last);
+        if (order < 0 || (order == 0 && r->positions && i <= r->positions[cut->last]))
+            sum += scramble(bits);
+    }
+    return sum;
+}
+
+/* With positions, the results are exactly the elements up to the last of them. Without, those that beat the
+ * last must be the same. */
+static bool is_top_k(const struct results *r, uint64_t row) {
+    uint64_t first = row * r->length, end = first + r->length, sum = 0;
+    struct cut cut = {r, row, first};
+    for (uint64_t i = first; i < end; i++)
+        if (reference_compare(r->key, result_at(r, i), result_at(r, cut.last)) >= 0)
+            cut.last = i;
+    for (uint64_t i = first; i < end; i++)
+        if (r->positions || reference_compare(r->key, result_at(r, i), result_at(r, cut.last)) < 0)
+            sum += scramble(result_at(r, i));
+    bool present = r->positions;
+    for (uint64_t i = 0; !present && i < r->workload->n; i++)
+        present = input_at(r, row, i) == result_at(r, cut.last);
+    return present && sum == sum_in_parallel(r->workload->n, checksum_before_cut, &cut);
+}
+
+static accy_status check_results(const struct results *r, bool loosely, accy_error *error) {
+    const struct workload *w = r->workload;
+    uint64_t count = r->length * workload_rows(w), wrong = 0;
+    if (w->operation == ACCY_SCAN)
+        return (wrong = sum_in_parallel(count, count_wrong_sums, r))
+                   ? mismatch(error, "%s: %" PRIu64 " sums do not follow from the one before", w->name, wrong)
+                   : ACCY_OK;
+    if (r->positions && (wrong = sum_in_parallel(count, count_strays, r)))
+        return mismatch(error, "%s: %" PRIu64 " results are not the key at their position", w->name, wrong);
+    if (!loosely && (wrong = sum_in_parallel(count, count_inversions, r)))
+        return mismatch(error, "%s: %" PRIu64 " results are out of order", w->name, wrong);
+    if (w->operation == ACCY_SORT && !r->positions && sum_in_parallel(count, checksum_difference, r))
+        return mismatch(error, "%s: the results are not the keys that went in", w->name);
+    for (uint64_t row = 0; w->operation == ACCY_TOP_K && row < workload_rows(w); row++)
+        if (!is_top_k(r, row))
+            return mismatch(error, "%s: the results of row %" PRIu64 " are not its top k", w->name, row);
+    return ACCY_OK;
+}
+
+static accy_status fetch(const struct job *job, const void *device, uint64_t bytes, void **host,
+                         accy_error *error) {
+    *host = malloc(bytes);
+    return *host ? accy_download(job->context, *host, device, bytes, NULL, error) : out_of_memory(error);
+}
+
+accy_status job_verify(const struct job *job, bool loosely, accy_error *error) {
+    const struct workload *w = &job->workload;
+    bool top_k = w->operation == ACCY_TOP_K;
+    accy_key key = {sizeof key, w->type, top_k, .end_bit = 8 * accy_type_size(w->type),
+                    .function_type = w->type};
+    struct results r = {w, &key, top_k ? w->k : w->n, job->host_keys};
+    uint64_t count = r.length * workload_rows(w);
+    void *positions = NULL;
+    accy_status status = ACCY_OK;
+    loosely &= top_k;
+    if (w->positions != ONLY_INDICES)
+        status = fetch(job, job->keys_out, count * accy_type_size(w->type), &r.keys, error);
+    if (!status && w->positions && !loosely)
+        status = fetch(job, job->positions_out, count * sizeof *r.positions, &positions, error);
+    r.positions = positions;
+    status = status ? status : check_results(&r, loosely, error);
+    free(r.keys);
+    free(positions);
+    return status;
+}
