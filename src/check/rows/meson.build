@@ -1,1 +1,2 @@
-
+check_sources += files('on_chip.c')
+suite_names += ['on_chip']
