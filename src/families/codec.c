@@ -8,9 +8,8 @@ static accy_type bits_type(accy_type type) {
     return accy_type_size(type) == 8 ? ACCY_U64 : ACCY_U32;
 }
 
-bool code_is_injective(const accy_key *key) {
-    return !key->function.build && code_bits(key) == 8 * key_bytes(key) &&
-           (!is_float(key->type) || key->float_order == ACCY_TOTAL_ORDER);
+bool code_is_whole(const accy_key *key) {
+    return !key->function.build && code_bits(key) == 8 * key_bytes(key);
 }
 
 accy_val raw_keys(accy_builder *b, const accy_key *key, accy_val buffer, accy_val first) {
@@ -72,6 +71,13 @@ static accy_val is_nan(accy_builder *b, accy_type type, accy_val bits) {
     if (type_in(type, HALVES))
         return accy_gt(b, accy_and(b, bits, 0x7fff), type == ACCY_F16 ? 0x7c00 : 0x7f80);
     return accy_ne(b, accy_bitcast(b, type, bits), accy_bitcast(b, type, bits));
+}
+
+accy_val key_has_twins(accy_builder *b, const accy_key *key, struct raw_key element) {
+    if (!is_float(key->type) || key->float_order == ACCY_TOTAL_ORDER)
+        return accy_const(b, ACCY_PRED, 0);
+    accy_val minus_zero = accy_const(b, bits_type(key->type), value_mask(key->type) / 2 + 1);
+    return accy_or(b, accy_eq(b, element.field[0], minus_zero), is_nan(b, key->type, element.field[0]));
 }
 
 static accy_val float_code(accy_builder *b, const accy_key *key, accy_val bits) {

@@ -22,8 +22,8 @@ static inline uint32_t code_bits(const accy_key *key) {
 static inline accy_type code_type(const accy_key *key) {
     return code_bits(key) > 32 ? ACCY_U64 : ACCY_U32;
 }
-/* Whether keys with equal codes have equal bits, so that their order among themselves cannot be seen. */
-bool code_is_injective(const accy_key *key);
+/* Whether the code depends on all the key's bits, so that keys tie only if equal or key_has_twins. */
+bool code_is_whole(const accy_key *key);
 
 /* The raw elements of a buffer of the key's type, from element `first` on. */
 accy_val raw_keys(accy_builder *b, const accy_key *key, accy_val buffer, accy_val first);
@@ -34,6 +34,9 @@ void store_key(accy_builder *b, const accy_key *key, accy_val raw, accy_val inde
 /* An unsigned number of code_type, below 2^code_bits, whose ascending order is the one wanted. It may be
  * all ones, so padding must lose ties by its position. */
 accy_val key_code(accy_builder *b, const accy_key *key, struct raw_key element);
+
+/* Of a key whose code is whole: whether it is -0 or a NaN, in an order where those tie with other bits. */
+accy_val key_has_twins(accy_builder *b, const accy_key *key, struct raw_key element);
 
 /* Between raw bits and the number that arithmetic works on: narrow integers are 32-bit, halves are f32. */
 accy_val number_from_bits(accy_builder *b, accy_type type, accy_val bits);

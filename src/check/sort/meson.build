@@ -1,2 +1,2 @@
 check_sources += files('sort.c')
-suite_names += 'sort'
+suite_names += ['sort', 'onesweep']

@@ -1,1 +1,11 @@
-library_sources += files('catalogue.c')
+library_sources += files(
+  'catalogue.c',
+  'choose.c',
+  'finish.c',
+  'histogram.c',
+  'move.c',
+  'onesweep.c',
+  'pass.c',
+  'rank.c',
+  'tiles.c',
+)
