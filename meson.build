@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=0.61',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'default_library=both'],
 )
 
 cc = meson.get_compiler('c')
@@ -24,10 +24,65 @@ system_deps = [dependency('threads'), cc.find_library('dl', required: false), li
 
 subdir('src')
 
-libaccy = shared_library('accy', link_whole: internal_library, dependencies: system_deps, version: meson.project_version(), install: true)
-accy_dep = declare_dependency(link_with: libaccy, include_directories: public_includes)
+if get_option('python')
+  subdir('python')
+  subdir_done()
+endif
 
-subdir('tools')
-subdir('examples')
-subdir('bench')
-subdir('tests')
+libraries = []
+if get_option('default_library') != 'static'
+  libraries += shared_library(
+    'accy',
+    link_whole: internal_library,
+    dependencies: system_deps,
+    version: meson.project_version(),
+    install: true,
+  )
+endif
+if get_option('default_library') != 'shared'
+  sealed_object = custom_target(
+    input: internal_library,
+    output: 'accy.o',
+    command: [
+      find_program('scripts/seal-archive'),
+      '@INPUT@',
+      '@OUTPUT@',
+      find_program('objcopy'),
+      find_program('nm'),
+      cc.cmd_array(),
+    ],
+  )
+  libraries += static_library(
+    'accy',
+    sealed_object,
+    link_language: 'c',
+    dependencies: system_deps,
+    install: not meson.is_subproject(),
+  )
+endif
+
+accy_dep = declare_dependency(
+  link_with: libraries[0],
+  include_directories: public_includes,
+  version: meson.project_version(),
+)
+meson.override_dependency('accy', accy_dep)
+
+if not meson.is_subproject()
+  install_headers('include/accy/accy.h', 'include/accy/ir.h', 'include/accy/pipeline.h', subdir: 'accy')
+  import('pkgconfig').generate(
+    libraries[0],
+    libraries_private: system_deps,
+    description: 'GPU sort, top-k and scan with only the NVIDIA driver',
+  )
+endif
+
+tools = get_option('tools').disable_auto_if(meson.is_subproject()).allowed()
+if tools
+  subdir('tools')
+endif
+if get_option('tests').require(tools, error_message: 'the tests need the tools').allowed()
+  subdir('examples')
+  subdir('bench')
+  subdir('tests')
+endif

@@ -3,13 +3,15 @@
 #   $TOP      the checkout
 #   $BUILD    the main build (GCC), which need_build brings up to date
 #   $SCRATCH  an empty folder outside the checkout, removed when the step ends
-#   $CACHE    what steps share: other builds, the simulator, Python's tools
+#   $CACHE    what steps share: other builds, the simulator
+#   $VENV     a virtual environment with .ci/requirements.txt
 # Steps run two at a time, so a step writes only to $SCRATCH or to a build of its own.
 set -euo pipefail
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$TOP/build
 CACHE=$TOP/build-ci
+export VENV=$CACHE/venv
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
 cd "$TOP"
@@ -17,7 +19,7 @@ mkdir -p "$CACHE"
 
 export ACCY_PTXSIM=${ACCY_PTXSIM:-$TOP/../shared/ptxsim}
 export PTXSIM_CACHE=$CACHE/ptxas
-PATH=$CACHE/venv/bin:$PATH:$CACHE/nvdisasm/bin
+PATH=$PATH:$CACHE/nvdisasm/bin
 
 skip() {
     echo "skipped: $*"
@@ -77,4 +79,15 @@ need_simulator() {
 # simulated COMMAND...: runs it with the simulator as the driver.
 simulated() {
     LD_LIBRARY_PATH=$ACCY_PTXSIM_BUILD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
+}
+
+# Installs the main build under $PREFIX, and lets the shell, pkg-config and the loader find it.
+need_installation() {
+    need_build
+    quietly flock "$BUILD" meson install -C "$BUILD" --no-rebuild --destdir "$SCRATCH/root"
+    PREFIX=$SCRATCH/root/usr/local
+    PKG_CONFIG_PATH=$(dirname "$(find "$PREFIX" -name accy.pc)")
+    LIBDIR=${PKG_CONFIG_PATH%/*}
+    sed -i "s|^prefix=.*|prefix=$PREFIX|" "$PKG_CONFIG_PATH/accy.pc"
+    export PKG_CONFIG_PATH PATH=$PREFIX/bin:$PATH LD_LIBRARY_PATH=$LIBDIR
 }

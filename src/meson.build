@@ -8,7 +8,8 @@ internal_includes = [public_includes, include_directories('.')]
 internal_library = static_library(
   'accy_internal',
   library_sources,
-  c_args: '-DACCY_VERSION="@0@"'.format(meson.project_version()),
+  # scripts/seal-archive rewrites symbols, which takes machine code.
+  c_args: ['-fno-lto', '-DACCY_VERSION="@0@"'.format(meson.project_version())],
   include_directories: internal_includes,
   dependencies: system_deps,
   gnu_symbol_visibility: 'hidden',
