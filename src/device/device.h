@@ -31,7 +31,7 @@ struct device_ops {
     void (*give_back)(struct device *device, void *memory, void *stream);
     /* Whether a caller's pointer can be memory of this device. */
     bool (*reaches)(struct device *device, const void *memory);
-    /* Marks the start of an intermediate's life, when its contents mean nothing. */
+    /* Marks the start of an intermediate's life, when its contents mean nothing. It ends at `leave`. */
     accy_status (*discard)(struct device *device, void *memory, uint64_t bytes, accy_error *error);
 
     accy_status (*copy)(struct device *device, enum copy_kind kind, void *dst, const void *src,
@@ -57,5 +57,7 @@ accy_status device_open(const accy_context_options *options, struct device **dev
 accy_status cuda_device_open(const accy_context_options *options, struct device **device, accy_error *error);
 accy_status oracle_device_open(const accy_context_options *options, struct device **device,
                                accy_error *error);
+/* Later launches on an oracle add to the counters, until it is given NULL. For one thread at a time. */
+void oracle_device_count(struct device *device, struct oracle_counters *counters);
 
 #endif

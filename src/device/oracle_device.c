@@ -1,5 +1,6 @@
 /* The oracle as a device: its memory is the host's, and its work is done at once. */
 #include "device/device.h"
+#include "oracle/intermediates.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -17,10 +18,12 @@ struct oracle_device {
     bool fell_back; /* the caller may believe that it has a GPU */
     pthread_mutex_t lock;
     struct allocation *allocations;
+    struct intermediate *intermediates;
 };
 
 struct oracle_module {
     struct module module;
+    const accy_kernel *kernel;
     struct program *program;
 };
 
@@ -38,8 +41,12 @@ static accy_status nothing_to_do(struct device *device, accy_error *error) {
     return ACCY_OK;
 }
 
+/* A run is over, and its workspace may become anything. */
 static void oracle_leave(struct device *device) {
-    (void)device;
+    struct oracle_device *oracle = oracle_of(device);
+    pthread_mutex_lock(&oracle->lock);
+    intermediates_end(&oracle->intermediates, 0, UINTPTR_MAX);
+    pthread_mutex_unlock(&oracle->lock);
 }
 
 static accy_status oracle_alloc(struct device *device, uint64_t bytes, void **memory, accy_error *error) {
@@ -94,22 +101,42 @@ static bool oracle_reaches(struct device *device, const void *memory) {
 }
 
 static accy_status oracle_discard(struct device *device, void *memory, uint64_t bytes, accy_error *error) {
-    (void)device, (void)error;
-    memset(memory, 0xa5, bytes);
-    return ACCY_OK;
+    struct oracle_device *oracle = oracle_of(device);
+    memset(memory, GARBAGE, bytes);
+    if (oracle->options.unchecked)
+        return ACCY_OK;
+    pthread_mutex_lock(&oracle->lock);
+    bool begun = intermediates_begin(&oracle->intermediates, (uintptr_t)memory, bytes);
+    pthread_mutex_unlock(&oracle->lock);
+    return begun ? ACCY_OK : out_of_memory(error);
+}
+
+static struct written *written_of(struct oracle_device *oracle, uintptr_t address, uint64_t bytes) {
+    pthread_mutex_lock(&oracle->lock);
+    struct written *written = intermediates_find(oracle->intermediates, address, bytes);
+    pthread_mutex_unlock(&oracle->lock);
+    return written;
+}
+
+static void mark_written(struct device *device, void *memory, uint64_t bytes) {
+    struct written *written = written_of(oracle_of(device), (uintptr_t)memory, bytes);
+    if (written)
+        written_mark(written, (uintptr_t)memory, bytes);
 }
 
 static accy_status oracle_copy(struct device *device, enum copy_kind kind, void *dst, const void *src,
                                uint64_t bytes, void *stream, accy_error *error) {
-    (void)device, (void)kind, (void)stream, (void)error;
+    (void)kind, (void)stream, (void)error;
     memmove(dst, src, bytes);
+    mark_written(device, dst, bytes);
     return ACCY_OK;
 }
 
 static accy_status oracle_fill(struct device *device, void *memory, uint8_t byte, uint64_t bytes,
                                void *stream, accy_error *error) {
-    (void)device, (void)stream, (void)error;
+    (void)stream, (void)error;
     memset(memory, byte, bytes);
+    mark_written(device, memory, bytes);
     return ACCY_OK;
 }
 
@@ -138,6 +165,7 @@ static accy_status oracle_load(struct device *device, const accy_kernel *kernel,
         free(loaded);
         return status;
     }
+    loaded->kernel = kernel;
     loaded->module.resident_blocks = ORACLE_RESIDENT_BLOCKS;
     *module = &loaded->module;
     return ACCY_OK;
@@ -152,8 +180,16 @@ static void oracle_unload(struct device *device, struct module *module) {
 static accy_status oracle_run(struct device *device, struct module *module, uint32_t blocks,
                               const struct launch_arg *args, void *stream, accy_error *error) {
     (void)stream;
-    return oracle_launch(&oracle_of(device)->options, ((struct oracle_module *)module)->program, blocks, args,
-                         error);
+    struct oracle_device *oracle = oracle_of(device);
+    const struct oracle_module *loaded = (struct oracle_module *)module;
+    struct written *written[ACCY_MAX_PARAMS];
+    for (uint32_t i = 0; i < loaded->kernel->param_count; i++)
+        written[i] = args[i].bytes ? written_of(oracle, args[i].value, args[i].bytes) : NULL;
+    return oracle_launch(&oracle->options, loaded->program, blocks, args, written, error);
+}
+
+void oracle_device_count(struct device *device, struct oracle_counters *counters) {
+    oracle_of(device)->options.counters = counters;
 }
 
 static const struct device_ops oracle_ops = {
@@ -187,7 +223,7 @@ accy_status oracle_device_open(const accy_context_options *options, struct devic
                                       .threads_per_multiprocessor = 2 * MAX_THREADS,
                                       .shared_bytes_per_block = ACCY_MAX_SHARED_BYTES,
                                       .name = "oracle"}};
-    oracle->options = (struct oracle_options){options->oracle_seed, options->oracle_unchecked};
+    oracle->options = (struct oracle_options){options->oracle_seed, options->oracle_unchecked, NULL};
     oracle->fell_back = options->device == ACCY_DEVICE_AUTO;
     pthread_mutex_init(&oracle->lock, NULL);
     *device = &oracle->device;

@@ -3,11 +3,15 @@
 #define ACCY_ORACLE_MACHINE_H
 
 #include "oracle/oracle.h"
+#include "oracle/shadow.h"
+#include "oracle/written.h"
 
 #define ALL_LANES UINT32_MAX
 #define EACH_ACTIVE_LANE(lane, mask) \
     for (uint32_t rest = (mask), lane = 0; rest && ((lane) = (uint32_t)__builtin_ctz(rest), 1); \
          rest &= rest - 1)
+#define EACH_WARP(warp, launch, block) \
+    for (struct warp *warp = (block)->warps; (warp) < (block)->warps + (launch)->warps_per_block; (warp)++)
 
 /* One value in every lane of a warp, as zero-extended bits. */
 typedef uint64_t lanes[WARP_SIZE];
@@ -22,58 +26,169 @@ enum { OFFSET_BITS = 48, FIRST_SHARED_REGION = ACCY_MAX_PARAMS };
 struct program_step {
     struct operation operation;
     uint32_t result, operand[MAX_OPERANDS]; /* slots */
+    bool counts;                            /* as an instruction that a GPU would issue */
 };
 
 struct program {
     const accy_kernel *kernel;
     struct program_step *steps; /* one for each instruction */
     uint32_t slots, uniform_slots;
+    bool releases; /* it has a release or a fence, so threads can be ordered other than by barriers */
 };
 
-enum warp_state { WARP_READY, WARP_AT_BARRIER, WARP_DONE };
+/* What a thread has learnt of others since its block's last barrier. */
+struct thread_order {
+    struct knowledge *known;
+    struct knowledge *observed; /* by relaxed reads: its next fence acquires this */
+    struct knowledge *fenced;   /* at its last fence: its relaxed writes release this */
+};
+
+/* An open guard or loop. */
+struct scope {
+    uint32_t outer_mask;
+    uint32_t mask;    /* a guard's other branch, or the lanes that began a loop's trip */
+    uint64_t changes; /* of the warp and of memory, when the trip began */
+};
+
+enum warp_state {
+    WARP_READY,
+    WARP_SPINNING, /* a trip of its loop changed nothing, and neither will the next until memory changes */
+    WARP_AT_BARRIER,
+    WARP_DONE
+};
 
 struct warp {
     struct block *block;
     uint32_t index, pc, mask;
     enum warp_state state;
     uint32_t depth;
-    uint32_t outer_masks[ACCY_MAX_NESTING], else_masks[ACCY_MAX_NESTING];
+    struct scope scopes[ACCY_MAX_NESTING];
+    uint64_t changes;  /* to its carried values, and barriers passed */
+    uint64_t stuck_at; /* the launch's changes when it began to spin */
     lanes *slots;
+    /* Accesses are stamped with `clock`. Those up to `settled` are ordered before all the warp's lanes. */
+    uint64_t clock, settled;
+    struct thread_order *threads; /* only where the program releases */
+};
+
+/* A parameter's memory or a shared array. */
+struct region {
+    const char *name;
+    unsigned char *data;
+    uint64_t bytes;
+    struct written *written; /* NULL where reads need no check */
+    bool writable;
+    bool watched; /* for races, which memory that the launch cannot write is free of */
 };
 
 struct block {
-    uint32_t index;
-    uint32_t running; /* warps that are not done; 0 in a free block */
+    uint32_t ordinal, index; /* in the order of starting, and in the grid */
+    uint32_t running;        /* warps that are not done; 0 in a free block */
     uint32_t waiting;
     struct warp *warps;
+    struct region regions[FIRST_SHARED_REGION + ACCY_MAX_SHARED_ARRAYS];
     unsigned char *shared;
+    struct written written;
+    struct page *pages;
+    uint64_t settled; /* accesses up to this clock are ordered before all its threads */
+    struct knowledge *known;
+};
+
+/* Where the fields of a race check's record lie. The clock has the bits that the others leave. */
+struct record_layout {
+    uint32_t clock_shift, block_shift;
+    uint64_t last_clock;
 };
 
 struct launch {
-    const struct oracle_options *options;
     const struct program *program;
     const accy_kernel *kernel;
-    const struct launch_arg *args;
-    uint32_t blocks, warps_per_block;
+    uint32_t blocks, warps_per_block, resident;
+    struct block *in_flight;
     lanes *uniform;
-    uint64_t idle_turns; /* since memory last changed or a warp finished */
+    struct arena arena;
     accy_error *error;
+
+    bool seeded;
+    uint64_t random;
+    uint64_t first_block, block_stride;
+    uint64_t changes; /* to memory */
+
+    bool checked;
+    struct record_layout layout;
+    struct page_table pages;
+    struct oracle_counters *counters;
+};
+
+/* A warp's load, store or atomic, with its active lanes in the order of their turns. */
+struct access {
+    const struct inst *inst;
+    const struct inst *buffer;
+    uint32_t bytes; /* of each lane */
+    uint32_t count;
+    struct lane_access {
+        unsigned char *at;
+        const struct region *region;
+        uint32_t lane;
+    } lanes[WARP_SIZE];
 };
 
 static inline uint64_t *slot_of(const struct launch *launch, const struct warp *warp, uint32_t slot) {
     return slot & UNIFORM_SLOT ? launch->uniform[slot & ~UNIFORM_SLOT] : warp->slots[slot];
 }
 
-/* Runs the warp until it reaches a barrier, finishes, or should let others have a turn. */
-accy_status run_warp(struct launch *launch, struct warp *warp);
-/* The load, store or atomic at the warp's pc. */
-accy_status run_access(struct launch *launch, struct warp *warp);
-void run_slice(const struct inst *inst, accy_type index_type, uint64_t *out, const uint64_t *buffer,
-               const uint64_t *index);
-uint32_t misalignment(const struct launch *launch, uint64_t buffer);
+static inline uint32_t thread_of(const struct warp *warp, uint32_t lane) {
+    return warp->index * WARP_SIZE + lane;
+}
 
-/* Reports a bug of the instruction at the warp's pc. */
+/* schedule.c */
+accy_status run_grid(struct launch *launch);
+uint32_t block_index(const struct launch *launch, uint32_t ordinal);
+
+/* warp.c: runs the warp until it reaches a barrier, finishes, or should let others have a turn. */
+accy_status run_warp(struct launch *launch, struct warp *warp);
+/* collective.c */
+uint32_t true_lanes(const uint64_t *predicate);
+void broadcast(uint64_t *out, uint64_t value);
+void run_collective(struct operation operation, uint64_t *out, const uint64_t *x, const uint64_t *y);
+
+/* memory.c: the load, store or atomic at the warp's pc. */
+accy_status run_access(struct launch *launch, struct warp *warp);
+void run_slice(const struct inst *inst, accy_type index_type, uint64_t *restrict out, const uint64_t *buffer,
+               const uint64_t *index);
+
+/* races.c */
+struct record_layout record_layout_for(const accy_kernel *kernel, uint32_t blocks);
+accy_status check_races(struct launch *launch, struct warp *warp, const struct access *access);
+
+/* order.c: what synchronisation tells each thread. False means out of memory. */
+void order_reset(const struct launch *launch, struct block *block);
+bool order_barrier(const struct launch *launch, struct block *block);
+bool order_warp_barrier(const struct launch *launch, struct warp *warp);
+bool order_fence(const struct launch *launch, struct warp *warp);
+/* The two halves of a lane's atomic access, where `released` belongs to its address. */
+bool order_read(struct warp *warp, uint32_t lane, const struct inst *inst, struct knowledge *released);
+bool order_write(struct warp *warp, uint32_t lane, const struct inst *inst, struct knowledge **released);
+/* Ends the time that a release or barrier has covered. */
+void order_tick(const struct launch *launch, struct warp *warp);
+
+/* counters.c */
+void count_access(struct oracle_counters *counters, const struct access *access);
+
+/* report.c: a bug of the instruction at the warp's pc. */
 accy_status report(const struct launch *launch, const struct warp *warp, uint32_t lane, const char *format,
                    ...) PRINTF(4);
+/* The same, going on from the name of the element that the lane accesses. */
+accy_status report_access(const struct launch *launch, const struct warp *warp, uint32_t lane,
+                          const char *format, ...) PRINTF(4);
+/* Such as "relaxed load at scan.c:40". */
+struct op_text {
+    char text[128];
+};
+struct op_text op_text(const struct inst *inst);
+
+static inline uint64_t offset_mask(enum space space) {
+    return low_bits(space == SPACE_SHARED ? 32 : OFFSET_BITS);
+}
 
 #endif

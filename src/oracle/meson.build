@@ -1,6 +1,15 @@
 library_sources += files(
+  'collective.c',
+  'counters.c',
+  'intermediates.c',
+  'knowledge.c',
   'launch.c',
   'memory.c',
+  'order.c',
   'program.c',
+  'races.c',
+  'report.c',
+  'schedule.c',
+  'shadow.c',
   'warp.c',
 )

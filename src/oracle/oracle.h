@@ -11,9 +11,19 @@ struct launch_arg {
     uint64_t value, bytes;
 };
 
+struct oracle_counters {
+    uint64_t instructions;                   /* of the IR, once for each warp that runs one */
+    uint64_t loaded_bytes, stored_bytes;     /* that lanes ask of global memory, atomics apart */
+    uint64_t sectors;                        /* of 32 bytes, once for each global access that touches one */
+    uint64_t bank_conflicts;                 /* the extra passes that shared accesses take */
+    uint64_t global_atomics, shared_atomics; /* once for each lane */
+    uint64_t barriers;                       /* once for each block */
+};
+
 struct oracle_options {
     uint64_t seed;
     bool unchecked;
+    struct oracle_counters *counters; /* that launches add to, or NULL */
 };
 
 /* A kernel made ready to run. The kernel must outlive it. */
@@ -21,8 +31,10 @@ struct program;
 accy_status program_create(const accy_kernel *kernel, struct program **program, accy_error *error);
 void program_destroy(struct program *program);
 
-/* `args` has one entry for each parameter. */
+/* `args` has one entry for each parameter, and so has `written`, with NULL where all of a buffer is. */
+struct written;
 accy_status oracle_launch(const struct oracle_options *options, const struct program *program,
-                          uint32_t blocks, const struct launch_arg *args, accy_error *error);
+                          uint32_t blocks, const struct launch_arg *args, struct written *const *written,
+                          accy_error *error);
 
 #endif

@@ -7,6 +7,20 @@ static bool is_uniform(const struct inst *inst) {
     return inst->op == OP_CONST || inst->op == OP_PARAM || inst->op == OP_SHARED;
 }
 
+/* The rest only name a value or mark a place. */
+static bool is_issued(const struct inst *inst) {
+    switch (inst->op) {
+    case OP_VIEW:
+    case OP_BITCAST:
+    case OP_PART:
+    case OP_COPY:
+    case OP_ASSIGN:
+    case OP_LOOP:
+    case OP_END: return false;
+    default: return !is_uniform(inst);
+    }
+}
+
 /* A value used in a loop that it was made outside of lives to that loop's end. */
 static void find_last_uses(const accy_kernel *kernel, uint32_t *last) {
     uint32_t loops[ACCY_MAX_NESTING] = {0}, depth = 0;
@@ -50,6 +64,8 @@ static void assign_slots(struct program *program, struct allocator *a) {
         struct program_step *step = &program->steps[at];
         step->operation =
             (struct operation){inst->op, (uint8_t)working_type(kernel, inst), inst->type, inst->imm};
+        step->counts = is_issued(inst);
+        program->releases = program->releases || inst->op == OP_FENCE || inst->ordering >= ACCY_RELEASE;
         for (uint32_t i = 0; i < MAX_OPERANDS; i++)
             step->operand[i] = program->steps[inst->operand[i]].result;
         if (is_uniform(inst))

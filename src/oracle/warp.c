@@ -4,67 +4,11 @@
 
 enum { TRIPS_PER_TURN = 64 };
 
-static uint32_t true_lanes(const uint64_t *predicate) {
-    uint32_t mask = 0;
-    EACH_LANE (lane)
-        mask |= (uint32_t)predicate[lane] << lane;
-    return mask;
-}
-
-static void broadcast(uint64_t *out, uint64_t value) {
-    EACH_LANE (lane)
-        out[lane] = value;
-}
-
-static uint32_t source_lane(uint8_t op, uint32_t lane, uint32_t by) {
-    switch (op) {
-    case ACCY_OP_SHUFFLE_UP: return by <= lane ? lane - by : lane;
-    case ACCY_OP_SHUFFLE_DOWN: return lane + by < WARP_SIZE ? lane + by : lane;
-    case ACCY_OP_SHUFFLE_XOR: return lane ^ by;
-    default: return by;
-    }
-}
-
-static uint64_t reduce(struct operation operation, const uint64_t *x) {
-    bool is_signed = operation.from == ACCY_I32;
-    int64_t total = is_signed ? (int32_t)x[0] : (int64_t)x[0];
-    for (uint32_t lane = 1; lane < WARP_SIZE; lane++) {
-        int64_t value = is_signed ? (int32_t)x[lane] : (int64_t)x[lane];
-        if (operation.op == ACCY_OP_WARP_SUM)
-            total += value;
-        else if ((value < total) == (operation.op == ACCY_OP_WARP_MIN))
-            total = value;
-    }
-    return (uint32_t)total;
-}
-
-static void run_warp_op(struct operation operation, uint64_t *out, const uint64_t *x, const uint64_t *y) {
-    switch (operation.op) {
-    case ACCY_OP_BALLOT: broadcast(out, true_lanes(x)); break;
-    case ACCY_OP_ANY: broadcast(out, true_lanes(x) != 0); break;
-    case ACCY_OP_ALL: broadcast(out, true_lanes(x) == ALL_LANES); break;
-    case ACCY_OP_MATCH:
-        EACH_LANE (lane) {
-            out[lane] = 0;
-            EACH_LANE (other)
-                out[lane] |= (uint64_t)(x[other] == x[lane]) << other;
-        }
-        break;
-    case ACCY_OP_WARP_SUM:
-    case ACCY_OP_WARP_MIN:
-    case ACCY_OP_WARP_MAX: broadcast(out, reduce(operation, x)); break;
-    default:
-        EACH_LANE (lane)
-            out[lane] = x[source_lane(operation.op, lane, y[lane] % WARP_SIZE)];
-        break;
-    }
-}
-
 static void run_leaf(const struct launch *launch, const struct warp *warp, uint8_t op, uint64_t *out) {
     switch (op) {
     case ACCY_OP_THREAD:
         EACH_LANE (lane)
-            out[lane] = warp->index * WARP_SIZE + lane;
+            out[lane] = thread_of(warp, lane);
         break;
     case ACCY_OP_BLOCK: broadcast(out, warp->block->index); break;
     case ACCY_OP_BLOCKS: broadcast(out, launch->blocks); break;
@@ -89,7 +33,8 @@ static accy_status run_pure(const struct launch *launch, const struct warp *warp
     case OP_VIEW: memcpy(out, x, sizeof(lanes)); return ACCY_OK;
     case OP_MISALIGNMENT:
         EACH_ACTIVE_LANE (lane, warp->mask)
-            out[lane] = misalignment(launch, x[lane]);
+            out[lane] =
+                ((uintptr_t)warp->block->regions[x[lane] >> OFFSET_BITS].data + x[lane]) % MAX_VECTOR_BYTES;
         return ACCY_OK;
     case ACCY_OP_DIV:
     case ACCY_OP_REM:
@@ -105,6 +50,28 @@ static accy_status run_pure(const struct launch *launch, const struct warp *warp
     return ACCY_OK;
 }
 
+static void assign(struct warp *warp, uint64_t *carried, const uint64_t *value) {
+    uint64_t changed = 0;
+    if (warp->mask == ALL_LANES) {
+        changed = memcmp(carried, value, sizeof(lanes)) != 0;
+        memmove(carried, value, sizeof(lanes));
+    } else {
+        EACH_ACTIVE_LANE (lane, warp->mask) {
+            changed |= carried[lane] ^ value[lane];
+            carried[lane] = value[lane];
+        }
+    }
+    warp->changes += changed != 0;
+}
+
+/* Tells whether the loop's last trip left everything as it found it. */
+static bool begin_trip(const struct launch *launch, const struct warp *warp, struct scope *loop) {
+    struct scope before = *loop;
+    loop->mask = warp->mask;
+    loop->changes = warp->changes + launch->changes;
+    return loop->mask == before.mask && loop->changes == before.changes;
+}
+
 /* Leaves the pc just before the next instruction to run. Tells whether a loop went round. */
 static bool run_control(const struct launch *launch, struct warp *warp, struct operation operation,
                         uint64_t *out, uint64_t *x, const uint64_t *y) {
@@ -112,20 +79,20 @@ static bool run_control(const struct launch *launch, struct warp *warp, struct o
     uint32_t target = (uint32_t)operation.imm;
     switch (operation.op) {
     case OP_COPY: memcpy(out, x, sizeof(lanes)); break;
-    case OP_ASSIGN:
-        EACH_ACTIVE_LANE (lane, warp->mask)
-            x[lane] = y[lane];
+    case OP_ASSIGN: assign(warp, x, y); break;
+    case OP_LOOP:
+        warp->scopes[warp->depth].outer_mask = warp->mask;
+        begin_trip(launch, warp, &warp->scopes[warp->depth++]);
         break;
-    case OP_LOOP: warp->outer_masks[warp->depth++] = warp->mask; break;
-    case OP_GUARD:
-        warp->outer_masks[warp->depth] = warp->mask;
-        warp->mask &= true_lanes(x);
-        warp->else_masks[warp->depth] = warp->outer_masks[warp->depth] & ~warp->mask;
-        warp->depth++;
+    case OP_GUARD: {
+        uint32_t taken = warp->mask & true_lanes(x);
+        warp->scopes[warp->depth++] = (struct scope){.outer_mask = warp->mask, .mask = warp->mask & ~taken};
+        warp->mask = taken;
         warp->pc = warp->mask ? warp->pc : target - 1;
         break;
+    }
     case OP_ELSE:
-        warp->mask = warp->else_masks[warp->depth - 1];
+        warp->mask = warp->scopes[warp->depth - 1].mask;
         warp->pc = warp->mask ? warp->pc : target - 1;
         break;
     case OP_WHILE:
@@ -133,48 +100,78 @@ static bool run_control(const struct launch *launch, struct warp *warp, struct o
         warp->pc = warp->mask ? warp->pc : (uint32_t)insts[target].imm - 1;
         break;
     default:
-        if (insts[target].op == OP_LOOP && warp->mask) {
-            warp->pc = target;
-            return true;
+        if (insts[target].op != OP_LOOP || !warp->mask) {
+            warp->mask = warp->scopes[--warp->depth].outer_mask;
+            break;
         }
-        warp->mask = warp->outer_masks[--warp->depth];
-        break;
+        warp->pc = target;
+        if (begin_trip(launch, warp, &warp->scopes[warp->depth - 1])) {
+            warp->state = WARP_SPINNING;
+            warp->stuck_at = launch->changes;
+        }
+        return true;
     }
     return false;
 }
 
+static accy_status check_converged(const struct launch *launch, const struct warp *warp) {
+    if (warp->mask == ALL_LANES)
+        return ACCY_OK;
+    return report(launch, warp, (uint32_t)__builtin_ctz(~warp->mask),
+                  "this thread does not reach it with the rest of its warp");
+}
+
+/* A warp may be waiting for what an atomic access reads. Under a seed, any other may end its turn too. */
+static bool yields_after(struct launch *launch, const struct inst *inst) {
+    if (inst->ordering < ACCY_RELAXED)
+        return false;
+    return inst->op == OP_LOAD || (launch->seeded && random_next(&launch->random) % 4 == 0);
+}
+
+static accy_status run_memory(struct launch *launch, struct warp *warp, bool *yield) {
+    const struct inst *inst = &launch->kernel->insts[warp->pc];
+    switch (inst->op) {
+    case OP_PART: return ACCY_OK;
+    case OP_FENCE: return order_fence(launch, warp) ? ACCY_OK : out_of_memory(launch->error);
+    case OP_WARP_BARRIER:
+        TRY(check_converged(launch, warp));
+        return order_warp_barrier(launch, warp) ? ACCY_OK : out_of_memory(launch->error);
+    case OP_BARRIER:
+        warp->state = WARP_AT_BARRIER;
+        warp->changes++;
+        *yield = true;
+        return check_converged(launch, warp);
+    default: *yield = yields_after(launch, inst); return run_access(launch, warp);
+    }
+}
+
 accy_status run_warp(struct launch *launch, struct warp *warp) {
-    uint32_t trips = 0;
-    for (bool yield = false; !yield; warp->pc++) {
-        if (warp->pc == launch->kernel->inst_count) {
-            warp->state = WARP_DONE;
-            break;
-        }
-        const struct program_step *step = &launch->program->steps[warp->pc];
+    const struct program_step *steps = launch->program->steps;
+    uint32_t trips = 0, end = launch->kernel->inst_count;
+    uint64_t instructions = 0;
+    for (bool yield = false; !yield && warp->pc < end; warp->pc += warp->state != WARP_AT_BARRIER) {
+        const struct program_step *step = &steps[warp->pc];
         uint8_t op = step->operation.op;
         uint64_t *out = slot_of(launch, warp, step->result);
         uint64_t *x = slot_of(launch, warp, step->operand[0]), *y = slot_of(launch, warp, step->operand[1]);
-        bool collective = op_info[op].kind == KIND_WARP || op == OP_BARRIER || op == OP_WARP_BARRIER;
-        if (collective && warp->mask != ALL_LANES)
-            return report(launch, warp, (uint32_t)__builtin_ctz(~warp->mask),
-                          "this thread does not reach it with the rest of its warp");
+        instructions += step->counts;
         switch (op_info[op].kind) {
         case KIND_PURE: TRY(run_pure(launch, warp, step, out, x, y)); break;
         case KIND_LEAF: run_leaf(launch, warp, op, out); break;
-        case KIND_WARP: run_warp_op(step->operation, out, x, y); break;
-        case KIND_CONTROL:
-            yield = run_control(launch, warp, step->operation, out, x, y) && ++trips == TRIPS_PER_TURN;
+        case KIND_WARP:
+            TRY(check_converged(launch, warp));
+            run_collective(step->operation, out, x, y);
             break;
-        default:
-            if (op == OP_BARRIER) {
-                warp->state = WARP_AT_BARRIER;
-                yield = true;
-            } else if (op == OP_LOAD || op == OP_STORE || op == OP_ATOMIC) {
-                TRY(run_access(launch, warp));
-                /* It may be waiting for another warp. */
-                yield = op == OP_LOAD && launch->kernel->insts[warp->pc].ordering >= ACCY_RELAXED;
-            }
+        case KIND_CONTROL:
+            yield = run_control(launch, warp, step->operation, out, x, y) &&
+                    (warp->state == WARP_SPINNING || ++trips == TRIPS_PER_TURN);
+            break;
+        default: TRY(run_memory(launch, warp, &yield)); break;
         }
     }
+    if (warp->pc == end)
+        warp->state = WARP_DONE;
+    if (launch->counters)
+        launch->counters->instructions += instructions;
     return ACCY_OK;
 }
