@@ -1,1 +1,2 @@
-
+check_sources += files('top_k.c')
+suite_names += ['top_k', 'top_k_random']

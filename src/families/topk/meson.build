@@ -1,1 +1,3 @@
-library_sources += files('catalogue.c')
+library_sources += files(
+  'block.c', 'catalogue.c', 'common.c', 'groups.c', 'radix.c', 'rank.c', 'results.c', 'shortlist.c', 'warp.c',
+)

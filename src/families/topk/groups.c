@@ -1,0 +1,109 @@
+/* Long rows: the whole device finds the best rank in each group of neighbours, and a block for each row then
+ * reads only the best k groups again. Nothing is sampled and nothing can overflow, whatever the input. */
+#include "families/topk/topk.h"
+
+#include <stdio.h>
+
+enum { THREADS = 256, GREATEST_GROUP = 4096, WIDEST_TEAM = 8 };
+
+/* So large that the groups' ranks take at most a sixteenth of the keys' bytes. */
+uint32_t least_group(const accy_problem *problem) {
+    uint32_t bytes = 0, group = WARP_SIZE;
+    for (uint32_t i = 0; i < problem->key_count; i++)
+        bytes += key_bytes(&problem->keys[i]);
+    while (group * bytes < 16 * rank_words(problem) * sizeof(uint32_t))
+        group *= 2;
+    return group;
+}
+
+/* The lanes that share a group. Together they read whole sectors. */
+static uint32_t team_size(const accy_problem *problem) {
+    return (uint32_t)min_u64(WIDEST_TEAM, least_group(problem) / vector_length(problem));
+}
+
+struct groups groups_of(accy_builder *b, const accy_problem *problem, const struct top_row *row,
+                        accy_access access) {
+    struct groups groups = {accy_param(b, "group", ACCY_U32, ACCY_SCALAR)};
+    accy_val length = accy_cast(b, ACCY_U32, row->length);
+    groups.size_bits = accy_sub(b, 31, accy_leading_zeros(b, groups.size));
+    groups.head = accy_min(b, elements_to_vector(b, problem, row->in), length);
+    groups.count = accy_shr(b, accy_sub(b, length, groups.head), groups.size_bits);
+    /* Rounded down, disjoint ranges of elements give disjoint ranges of whole groups. */
+    accy_val start = problem->layout == ACCY_ROWS ? accy_mul(b, row->index, row->length) : row->in;
+    groups.bests = accy_slice(b, accy_param(b, "bests", ACCY_U32, access),
+                              accy_mul(b, accy_shr(b, start, groups.size_bits), rank_words(problem)));
+    return groups;
+}
+
+static struct rank best_of_group(accy_builder *b, const accy_problem *problem, accy_val first,
+                                 accy_val size) {
+    uint32_t vector = vector_length(problem), team = team_size(problem);
+    accy_val own = accy_mul(b, accy_and(b, accy_thread(b), team - 1), vector);
+    first = accy_add(b, first, accy_cast(b, ACCY_U64, own));
+    struct rank ranks[MAX_VECTOR_BYTES + 1] = {worst_rank(b, rank_words(problem))};
+    ACCY_FOLD (b, offset, 0, size, team * vector, ranks->word, ranks->words) {
+        load_rank_vector(b, problem, first, offset, ranks + 1);
+        *ranks = least_rank(b, ranks, vector + 1, 1);
+    }
+    return least_rank(b, ranks, 1, team);
+}
+
+static void group_best_body(accy_builder *b, const accy_instance *instance) {
+    const accy_problem *problem = instance->problem;
+    uint32_t team = team_size(problem), teams = instance->threads / team;
+    EACH_TASK (b, task, part_tasks(b)) {
+        accy_val part;
+        struct top_row row = row_of_task(b, problem, task, &part);
+        struct groups groups = groups_of(b, problem, &row, ACCY_WRITE);
+        accy_val step = accy_mul(b, accy_cast(b, ACCY_U32, scalar(b, "parts")), teams);
+        accy_val warp_first =
+            accy_add(b, accy_mul(b, part, teams), accy_mul(b, warp_index(b), WARP_SIZE / team));
+        accy_val count = accy_select(b, accy_eq(b, row.kept, 0), 0, groups.count);
+        ACCY_FOLD (b, first, warp_first, count, step, NULL, 0) {
+            accy_val group = accy_add(b, first, accy_div(b, accy_lane(b), team));
+            accy_val start = accy_mul(b, accy_min(b, group, accy_sub(b, count, 1)), groups.size);
+            start = accy_add(b, row.in, accy_cast(b, ACCY_U64, accy_add(b, start, groups.head)));
+            struct rank best = best_of_group(b, problem, start, groups.size);
+            accy_val leads = accy_eq(b, accy_and(b, accy_thread(b), team - 1), 0);
+            ACCY_GUARD_DO (b, accy_and(b, leads, accy_lt(b, group, count))) {
+                write_rank(b, accy_slice(b, groups.bests, accy_mul(b, group, best.words)), &best, 1);
+            }
+        }
+    }
+}
+
+const accy_family group_best_family = {sizeof(accy_family),
+                                       1,
+                                       "top_k",
+                                       "group_best",
+                                       "the best key in each group of neighbours",
+                                       group_best_body,
+                                       .flags = ACCY_TAKES_PROBLEM};
+
+/* The row's block reads length / group ranks, and k * group elements. A power of two near the square root of
+ * length / k balances them. */
+static void define_group(accy_pipeline *p, const accy_problem *problem) {
+    char product[256];
+    int used = snprintf(product, sizeof product, "%u", least_group(problem));
+    for (uint32_t group = least_group(problem); group < GREATEST_GROUP; group *= 2)
+        used += snprintf(product + used, sizeof product - (size_t)used, " * (sparsity < %u ? 1 : 2)",
+                         2 * group * group);
+    accy_pipeline_define(p, "sparsity", "length / k");
+    accy_pipeline_define(p, "group", "%s", product);
+}
+
+static void describe(accy_pipeline *p, const accy_problem *problem) {
+    define_top_k_shape(p, problem);
+    define_group(p, problem);
+    accy_pipeline_define(p, "parts", "min(ceil(n / group, %u), ceil(16 * multiprocessors, rows))",
+                         THREADS / team_size(problem));
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bests", ACCY_U32, "total / group * %u", rank_words(problem));
+    accy_pipeline_stage(p, &group_best_family,
+                        ACCY_STRUCT(accy_instance, .threads = THREADS, .problem = problem),
+                        "bests, grid = min(busy_rows * parts, %u)", MAX_GRID);
+    stage_block_select(p, problem, true);
+}
+
+const struct structure top_k_groups = {"groups",
+                                       "the best of each group of keys, then only the best k groups",
+                                       ACCY_TOP_K, 1, .describe = describe};
