@@ -239,7 +239,8 @@ void accy_pipeline_require(accy_pipeline *p, const char *message, const char *co
 static struct step *open_step(accy_pipeline *p, enum step_kind kind, const char *text) {
     if (p->depth == MAX_STEP_NESTING)
         pipeline_fail(p, ACCY_ERR_LIMIT, "steps nest at most %u deep", MAX_STEP_NESTING);
-    struct step *step = add_step(p, (struct step){kind, .node = parse_expression(p, text, false)});
+    struct step *step = add_step(
+        p, (struct step){kind, .node = parse_expression(p, text, false), .source = keep_text(p, text)});
     if (step)
         p->open[p->depth++] = p->step_count - 1;
     return step;

@@ -48,26 +48,16 @@ static accy_status submit(const struct walk *walk, struct work *work, const accy
                           : enqueue(work, walk->error);
 }
 
-static accy_status check_scalar(const struct frame *frame, const struct step *step, const struct links *links,
-                                int32_t i, accy_error *error) {
-    const struct member *member = &links->artifact->member;
-    const accy_param_info *param = &links->bindings[i].param;
-    uint64_t value = frame->values[links->bindings[i].node].low;
-    accy_bound bound = {param->name, 0, value_mask(param->type) >> type_in(param->type, SIGNED), 1};
-    for (const accy_bound *own = member->family.bounds; own && own->scalar; own++)
-        if (same_text(own->scalar, param->name))
-            bound = (accy_bound){own->scalar, own->least, min_u64(own->greatest, bound.greatest),
-                                 max_u64(own->step, 1)};
-    if (i == links->extent) {
-        bound.least = max_u64(bound.least, member->least_extent);
-        bound.greatest = min_u64(bound.greatest, member->greatest_extent);
-    }
+static accy_status check_scalar(const struct frame *frame, const struct step *step,
+                                const struct binding *binding, accy_error *error) {
+    uint64_t value = frame->values[binding->node].low;
+    accy_bound bound = binding->bound;
     if (value < bound.least || value > bound.greatest)
         return fail(error, ACCY_ERR_LIMIT, "%s: %s is %" PRIu64 ", and must be from %" PRIu64 " to %" PRIu64,
-                    stage_text(frame->pipeline, step).text, param->name, value, bound.least, bound.greatest);
+                    stage_text(frame->pipeline, step).text, bound.scalar, value, bound.least, bound.greatest);
     if (bound.step > 1 && value % bound.step)
         return fail(error, ACCY_ERR_LIMIT, "%s: %s is %" PRIu64 ", and must be a multiple of %" PRIu64,
-                    stage_text(frame->pipeline, step).text, param->name, value, bound.step);
+                    stage_text(frame->pipeline, step).text, bound.scalar, value, bound.step);
     return ACCY_OK;
 }
 
@@ -86,7 +76,7 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
     accy_artifact *artifact = links->artifact;
     for (uint32_t i = 0; walk->mode == CHECK && i < links->count; i++)
         if (links->bindings[i].param.access == ACCY_SCALAR)
-            TRY(check_scalar(frame, step, links, (int32_t)i, walk->error));
+            TRY(check_scalar(frame, step, &links->bindings[i], walk->error));
     uint64_t blocks = grid_of(frame, links), bytes = 0;
     if (!blocks)
         return ACCY_OK;

@@ -59,9 +59,8 @@ uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buff
 static uint64_t end_of_living(const struct frame *frame, uint32_t count, uint32_t first, uint32_t last,
                               uint64_t end) {
     for (uint32_t i = 0; i < count; i++) {
-        const struct buffer *buffer = &frame->pipeline->buffers[i];
         const struct span *span = &frame->buffers[i];
-        if (buffer->role == ACCY_INTERMEDIATE && buffer->first_step <= last && first <= buffer->last_step)
+        if (lives_within(&frame->pipeline->buffers[i], first, last))
             end = max_u64(end, saturating_add(span->address, round_up(span->bytes, WORKSPACE_ALIGNMENT)));
     }
     return end;

@@ -22,7 +22,8 @@ static accy_status kernel_params(const accy_pipeline *p, const struct step *step
     TRY(artifact_build(draft->artifact, error));
     const accy_kernel *kernel = draft->artifact->kernel;
     for (uint32_t i = 0; i < kernel->param_count; i++)
-        draft->bindings[draft->count++].param = kernel->params[i];
+        draft->bindings[draft->count++] =
+            (struct binding){kernel->params[i], member_bound(&draft->artifact->member, &kernel->params[i])};
     if (kernel->cooperative && !(draft->artifact->member.family.flags & ACCY_ANY_GRID))
         return STAGE_ERROR(p, step, error, "%s", "a family with a grid barrier needs ACCY_ANY_GRID");
     return ACCY_OK;

@@ -145,3 +145,16 @@ uint64_t member_fingerprint(const struct member *member, const accy_kernel *kern
             hash_number(hash_text(hash_text(hash, param->name), accy_type_name(param->type)), param->access);
     return hash_number(hash_number(hash, member->least_extent), member->greatest_extent);
 }
+
+accy_bound member_bound(const struct member *member, const accy_param_info *scalar) {
+    accy_bound bound = {scalar->name, 0, value_mask(scalar->type) >> type_in(scalar->type, SIGNED), 1};
+    for (const accy_bound *own = member->family.bounds; own && own->scalar; own++)
+        if (same_text(own->scalar, scalar->name))
+            bound = (accy_bound){own->scalar, own->least, min_u64(own->greatest, bound.greatest),
+                                 max_u64(own->step, 1)};
+    if (member->family.extent && same_text(member->family.extent, scalar->name)) {
+        bound.least = max_u64(bound.least, member->least_extent);
+        bound.greatest = min_u64(bound.greatest, member->greatest_extent);
+    }
+    return bound;
+}

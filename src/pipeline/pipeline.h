@@ -63,6 +63,11 @@ struct buffer {
 };
 #define NO_STEP UINT32_MAX
 
+/* Whether it is an intermediate that lives at some step from `first` to `last`. */
+static inline bool lives_within(const struct buffer *buffer, uint32_t first, uint32_t last) {
+    return buffer->role == ACCY_INTERMEDIATE && buffer->first_step <= last && first <= buffer->last_step;
+}
+
 struct argument {
     const struct argument *next;
     const char *name;
@@ -75,6 +80,7 @@ enum step_kind { STEP_LAUNCH, STEP_CALL, STEP_FILL, STEP_REQUIRE, STEP_WHEN, STE
 /* A launch's or call's parameter, and the node bound to it. */
 struct binding {
     accy_param_info param;
+    accy_bound bound; /* of a launch's scalar */
     uint16_t node;
 };
 
@@ -94,7 +100,8 @@ struct step {
     uint16_t index; /* a repeat's index; it and the nodes up to end_node change with each trip */
     uint16_t end_node;
     uint8_t byte;
-    const char *text; /* the target, or a requirement's message */
+    const char *text;   /* the target, a requirement's message or a repeat's index */
+    const char *source; /* the condition or count as it was written */
     uint32_t version;
     accy_pipeline *callee;
     const struct argument *arguments;

@@ -1,1 +1,13 @@
+# Each header that accygen writes starts with runtime.h.
+runtime_lines = []
+foreach line : import('fs').read('runtime.h').strip().split('\n')
+  runtime_lines += '"@0@",'.format(line.replace('\\', '\\\\').replace('"', '\\"'))
+endforeach
+configure_file(input: 'runtime.inc.in', output: 'runtime.inc', configuration: {'LINES': '\n'.join(runtime_lines)})
 
+accygen_exe = executable(
+  'accygen',
+  files('dot.c', 'expression.c', 'header.c', 'json.c', 'list.c', 'main.c', 'problem.c', 'select.c', 'subject.c'),
+  dependencies: cli_dep,
+  install: true,
+)
