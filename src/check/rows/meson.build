@@ -1,2 +1,2 @@
-check_sources += files('on_chip.c')
-suite_names += ['on_chip']
+check_sources += files('key_functions.c', 'multi_key.c', 'on_chip.c')
+suite_names += ['on_chip', 'multi_key', 'key_functions']

@@ -1,6 +1,5 @@
 /* The sort of short rows and segments, on each side of every power of two. */
 #include "check/check.h"
-#include "families/rows/rows.h"
 
 enum { LONGEST = 4096, MOST_SEGMENTS = 600 };
 
@@ -40,7 +39,6 @@ static void check_segments(struct checker *checker, uint64_t rows, uint32_t most
     check_sort_case(checker, &c);
 }
 
-void check_on_chip(struct checker *checker);
 void check_on_chip(struct checker *checker) {
     uint64_t state = checker->seed;
     for (uint32_t round = 0; round < (checker->effort == EFFORT_QUICK ? 1 : 20); round++) {
