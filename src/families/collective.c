@@ -36,19 +36,20 @@ accy_val block_exclusive_sum(accy_builder *b, accy_val value, accy_val scratch, 
     return accy_add(b, before_warp, accy_select(b, accy_eq(b, lane, 0), 0, accy_shuffle_up(b, inclusive, 1)));
 }
 
-/* Each bit is tested by `and` and compare on the one register, which ptxas merges into a single R2P. */
+/* ptxas merges the tests of one register's bits into a single R2P, but only if each is used up before the
+ * next. The guards keep them in that order. */
 accy_val lanes_with_same_bits(accy_builder *b, accy_val value, uint32_t bits) {
-    accy_val same = accy_u32(b, UINT32_MAX), waiting = same;
+    accy_val differ = accy_u32(b, 0), waiting = differ;
     for (uint32_t bit = 0; bit < bits; bit++) {
-        accy_val set = accy_ne(b, accy_and(b, value, 1u << bit), 0), ballot = accy_ballot(b, set);
-        accy_val agree = accy_select(b, set, ballot, accy_not(b, ballot));
-        if (bit == 0)
-            same = agree;
+        accy_val set = accy_ne(b, accy_and(b, value, 1u << bit), 0), others = accy_ballot(b, set);
+        ACCY_GUARD_WITH (b, set, &others, 1) {
+            others = accy_not(b, others);
+        }
+        if (bit == 0 || (bit % 2 && bit + 1 == bits))
+            differ = accy_or(b, differ, others);
         else if (bit % 2 == 0)
-            same = accy_logic3(b, 0xF0 & 0xCC & 0xAA, same, waiting, agree);
-        else if (bit + 1 == bits)
-            same = accy_and(b, same, agree);
-        waiting = agree;
+            differ = accy_logic3(b, 0xF0 | 0xCC | 0xAA, differ, waiting, others);
+        waiting = others;
     }
-    return same;
+    return accy_not(b, differ);
 }

@@ -143,11 +143,11 @@ static void scan_bins(const struct radix *r, const struct piece *piece) {
 }
 
 /* An unstable counting sort by the bits that spread the piece's range of codes over the bins. Gives each
- * held key's bin. */
+ * held key's tag: its bin, below its slot there. */
 static void group_by_bin(const struct radix *r, const struct piece *piece, const struct raw_key *keys,
-                         accy_val least, accy_val greatest, accy_val *bins) {
+                         accy_val least, accy_val greatest, accy_val *tags) {
     accy_builder *b = r->b;
-    accy_val zero = accy_u32(b, 0), zeros[4] = {zero, zero, zero, zero}, slots[FINISH_ITEMS];
+    accy_val zero = accy_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
     accy_val width = accy_sub(b, 64, accy_leading_zeros(b, accy_sub(b, greatest, least)));
     accy_val shift = accy_sub(b, accy_max(b, width, BIN_BITS), BIN_BITS);
     for (uint32_t first = 0; first < CAPACITY; first += 4 * FINISH_THREADS)
@@ -158,11 +158,11 @@ static void group_by_bin(const struct radix *r, const struct piece *piece, const
     }
     accy_barrier(b);
     for (uint32_t item = 0; item < FINISH_ITEMS; item++) {
-        bins[item] =
-            accy_cast(b, ACCY_U32, accy_shr(b, accy_sub(b, dense_code(r, piece, keys[item]), least), shift));
-        slots[item] = zero;
-        ACCY_GUARD_WITH (b, accy_lt(b, held_index(r, item), piece->count), &slots[item], 1) {
-            slots[item] = accy_atomic(b, ACCY_ATOMIC_ADD, piece->bins, bins[item], 1);
+        tags[item] = zero;
+        ACCY_GUARD_WITH (b, accy_lt(b, held_index(r, item), piece->count), &tags[item], 1) {
+            accy_val bin = accy_cast(
+                b, ACCY_U32, accy_shr(b, accy_sub(b, dense_code(r, piece, keys[item]), least), shift));
+            tags[item] = accy_fma(b, accy_atomic(b, ACCY_ATOMIC_ADD, piece->bins, bin, 1), CAPACITY, bin);
         }
     }
     accy_barrier(b);
@@ -170,7 +170,8 @@ static void group_by_bin(const struct radix *r, const struct piece *piece, const
     accy_barrier(b);
     for (uint32_t item = 0; item < FINISH_ITEMS; item++) {
         ACCY_GUARD_DO (b, accy_lt(b, held_index(r, item), piece->count)) {
-            accy_val at = accy_add(b, accy_load(b, piece->bins, bins[item]), slots[item]);
+            accy_val at = accy_add(b, accy_load(b, piece->bins, accy_and(b, tags[item], CAPACITY - 1)),
+                                   accy_shr(b, tags[item], BIN_BITS));
             accy_store(b, piece->codes, at, dense_code(r, piece, keys[item]));
             accy_store(b, piece->origins, at, held_index(r, item));
         }
@@ -233,7 +234,7 @@ static void place_by_network(const struct radix *r, const struct piece *piece) {
 }
 
 static void find_places(const struct radix *r, const struct piece *piece, const struct raw_key *keys,
-                        const accy_val *bins, accy_val *places) {
+                        const accy_val *tags, accy_val *places) {
     accy_builder *b = r->b;
     accy_val crowded = accy_ne(b, accy_load(b, piece->crowded, 0), 0);
     ACCY_GUARD_DO (b, crowded) {
@@ -245,18 +246,16 @@ static void find_places(const struct radix *r, const struct piece *piece, const 
             ACCY_GUARD_WITH (b, crowded, &places[item], 1) {
                 places[item] = accy_load(b, piece->bins, origin);
                 accy_else(b);
-                places[item] =
-                    place_within_bin(r, piece, dense_code(r, piece, keys[item]), origin, bins[item]);
+                places[item] = place_within_bin(r, piece, dense_code(r, piece, keys[item]), origin,
+                                                accy_and(b, tags[item], CAPACITY - 1));
             }
         }
     }
 }
 
 static void write_piece(const struct radix *r, struct route *route, const struct raw_key *keys, accy_val to) {
-    accy_builder *b = r->b;
     for (uint32_t item = 0; item < FINISH_ITEMS; item++)
-        route->destinations[item] =
-            accy_add(b, accy_add(b, route->tile.first, accy_thread(b)), item * FINISH_THREADS);
+        route->shifts[item] = route->tile.first;
     accy_val held[FINISH_ITEMS];
     for (uint32_t item = 0; item < FINISH_ITEMS; item++)
         held[item] = keys[item].field[0];
@@ -273,7 +272,7 @@ static void finish_piece(const struct radix *r, struct route *route, accy_val va
     piece.bins = accy_shared(b, "bins", ACCY_U32, CAPACITY + 1);
     piece.crowded = accy_shared(b, "crowded", ACCY_U32, 1);
     accy_val out = key_column(r, &route->tile).out, from = accy_slice(b, out, route->tile.first),
-             bins[FINISH_ITEMS];
+             tags[FINISH_ITEMS];
     struct raw_key keys[FINISH_ITEMS] = {0};
     load_held_keys(r, from, piece.count, keys);
 
@@ -282,8 +281,8 @@ static void finish_piece(const struct radix *r, struct route *route, accy_val va
     accy_val first = dense_code(r, &piece, load_key(b, r->key, from, accy_u32(b, 0), ACCY_PLAIN));
     accy_val last = dense_code(r, &piece, load_key(b, r->key, from, accy_sub(b, piece.count, 1), ACCY_PLAIN));
     group_by_bin(r, &piece, keys, accy_and(b, first, accy_not(b, unsorted)), accy_or(b, last, unsorted),
-                 bins);
-    find_places(r, &piece, keys, bins, route->places);
+                 tags);
+    find_places(r, &piece, keys, tags, route->places);
     write_piece(r, route, keys, out);
 }
 

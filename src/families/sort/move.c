@@ -46,6 +46,17 @@ accy_val target_of(const struct radix *r, const struct route *route, struct colu
     return accy_select(r->b, route->to_spare, column.spare, column.out);
 }
 
+/* In this order the address is one multiply-add, and a constant in the store. */
+accy_val destination(const struct radix *r, const struct route *route, uint32_t item, accy_val to,
+                     uint32_t width) {
+    accy_builder *b = r->b;
+    accy_val shift = accy_bitcast(b, r->position == ACCY_U64 ? ACCY_I64 : ACCY_I32, route->shifts[item]);
+    accy_val own = accy_slice(b, to, accy_mul(b, accy_thread(b), width));
+    return accy_slice(
+        b, accy_slice(b, own, width > 1 ? accy_mul(b, accy_cast(b, ACCY_I64, shift), width) : shift),
+        item * r->threads * width);
+}
+
 /* Segments that overlap can change under a pass, and their counts then no longer bound its stores. */
 accy_val is_staged(const struct radix *r, const struct route *route, uint32_t item, accy_val count) {
     accy_builder *b = r->b;
@@ -53,7 +64,9 @@ accy_val is_staged(const struct radix *r, const struct route *route, uint32_t it
         accy_gt(b, accy_bitcast(b, ACCY_I32, accy_sub(b, count, accy_thread(b))), item * r->threads);
     if (r->problem->layout != ACCY_SEGMENTS)
         return staged;
-    return accy_and(b, staged, accy_lt(b, route->destinations[item], route->tile.length));
+    accy_val place = accy_add(b, route->shifts[item],
+                              accy_cast(b, r->position, accy_add(b, accy_thread(b), item * r->threads)));
+    return accy_and(b, staged, accy_lt(b, place, route->tile.length));
 }
 
 void send_column(const struct radix *r, const struct route *route, const accy_val *held, accy_val to,
@@ -66,10 +79,9 @@ void send_column(const struct radix *r, const struct route *route, const accy_va
     accy_barrier(b);
     for (uint32_t item = 0; item < r->items; item++) {
         accy_val unit = accy_load(b, staged, accy_add(b, accy_thread(b), item * r->threads));
-        accy_val index = width > 1 ? accy_mul(b, accy_cast(b, ACCY_U64, route->destinations[item]), width)
-                                   : route->destinations[item];
+        accy_val at = destination(r, route, item, to, width);
         ACCY_GUARD_DO (b, is_staged(r, route, item, route->tile.count)) {
-            accy_store(b, to, index, unit);
+            accy_store(b, at, 0, unit);
         }
     }
 }

@@ -148,7 +148,9 @@ static void finish_on_chip(accy_pipeline *p, const accy_instance *instance) {
 static void describe_passes(accy_pipeline *p, const accy_problem *problem, uint64_t variant) {
     accy_instance instance = read_instance(problem, PASS_THREADS, MAX_TILE_ITEMS, variant);
     begin_sort(p, &instance);
-    accy_pipeline_stage(p, &onesweep_histogram_family, &instance, TILE_GRID ", " STATE);
+    /* Each block adds all its counts to the totals, so there are only enough to keep memory busy. */
+    accy_pipeline_stage(p, &onesweep_histogram_family, &instance,
+                        "grid = min(max(tiles, 1), 3 * multiprocessors), " STATE);
     if (variant & VARIANT_HYBRID)
         finish_on_chip(p, &instance);
     run_passes(p, &instance, variant & VARIANT_HYBRID ? MAX_TOP_DIGITS : 0, pass_count(problem, variant));

@@ -8,6 +8,7 @@ enum { TAG_BITS = 2, TAG_TILE_COUNT = 1, TAG_PREFIX = 2 };
 /* What a pass does, worked out on the device from the digits that vary. */
 struct duty {
     accy_val runs, from_input, from_spare, to_spare, writes_keys, may_reorder; /* predicates */
+    accy_val digits, step; /* the round's digits, a bit each, and how many of them are done */
     accy_val digit;
     accy_val sorted_bits; /* of the code: the digits that this round has sorted by so far */
     accy_val prefix_tag;
@@ -24,10 +25,10 @@ static accy_val digits_to_run(const struct radix *r, accy_val varying, accy_val 
     return accy_select(b, accy_and(b, from_output, odd), accy_or(b, digits, accy_add(b, digits, 1)), digits);
 }
 
-static void pick_digit(const struct radix *r, accy_val digits, accy_val step, struct duty *duty) {
+static void pick_digit(const struct radix *r, struct duty *duty) {
     accy_builder *b = r->b;
-    accy_val found[2] = {digits, accy_const(b, code_type(r->key), 0)};
-    ACCY_FOLD (b, earlier, 0, step, 1, found, 2) {
+    accy_val found[2] = {duty->digits, accy_const(b, code_type(r->key), 0)};
+    ACCY_FOLD (b, earlier, 0, duty->step, 1, found, 2) {
         accy_val lowest = accy_leading_zeros(b, accy_reverse_bits(b, found[0]));
         found[1] = accy_or(
             b, found[1],
@@ -60,11 +61,12 @@ static struct duty duty_of(const struct radix *r, accy_val number) {
                         .from_spare = accy_ne(b, accy_and(b, left, 1), 0),
                         .writes_keys =
                             accy_or(b, accy_or(b, on_top, accy_gt(b, left, 1)), writes_keys(r->problem)),
-                        .may_reorder = accy_lt(b, varying, HAS_TWINS)};
+                        .may_reorder = accy_lt(b, varying, HAS_TWINS),
+                        .digits = digits,
+                        .step = step};
     duty.to_spare = accy_not(b, duty.from_spare);
     duty.prefix_tag =
         accy_cast(b, r->position, accy_or(b, accy_and(b, accy_add(b, earlier, step), 1), TAG_PREFIX));
-    pick_digit(r, digits, step, &duty);
     return duty;
 }
 
@@ -195,11 +197,10 @@ static void store_keys(const struct radix *r, const struct duty *duty, struct ro
     for (uint32_t item = 0; item < r->items; item++) {
         struct raw_key element = load_key(b, r->key, raw_keys(b, r->key, staged, accy_thread(b)),
                                           accy_u32(b, (uint64_t)item * r->threads), ACCY_PLAIN);
-        accy_val shift = accy_load(b, shifts, digit_of(r, key_code(b, r->key, element), duty->digit));
-        route->destinations[item] =
-            accy_add(b, accy_add(b, shift, accy_cast(b, r->position, accy_thread(b))), item * r->threads);
+        route->shifts[item] = accy_load(b, shifts, digit_of(r, key_code(b, r->key, element), duty->digit));
+        accy_val at = destination(r, route, item, to, r->key->fields);
         ACCY_GUARD_DO (b, is_staged(r, route, item, count)) {
-            store_key(b, r->key, to, route->destinations[item], element);
+            store_key(b, r->key, at, accy_u32(b, 0), element);
         }
     }
 }
@@ -238,6 +239,7 @@ accy_val run_pass(const struct radix *r, accy_val number) {
     accy_builder *b = r->b;
     struct duty duty = duty_of(r, number);
     ACCY_GUARD_DO (b, duty.runs) {
+        pick_digit(r, &duty);
         accy_val tiles = tile_count(r), ticket = accy_shared(b, "ticket", ACCY_U32, 1);
         ACCY_LOOP (b, NULL, 0) {
             ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {

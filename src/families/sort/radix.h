@@ -123,11 +123,15 @@ struct route {
     struct tile tile;
     accy_val from_input, from_spare, to_spare; /* predicates; otherwise it is the output */
     accy_val places[MAX_TILE_ITEMS];           /* in the staged tile, of each held element */
-    accy_val destinations[MAX_TILE_ITEMS];     /* in the span, of staged element item * threads + thread */
+    accy_val
+        shifts[MAX_TILE_ITEMS]; /* from staged element item * threads + thread to its place in the span */
 };
 accy_val staged_tile(const struct radix *r, accy_type type);
 accy_val source_of(const struct radix *r, const struct route *route, struct column column);
 accy_val target_of(const struct radix *r, const struct route *route, struct column column);
+/* Where the thread's staged element `item` goes, among elements of `width` units. */
+accy_val destination(const struct radix *r, const struct route *route, uint32_t item, accy_val to,
+                     uint32_t width);
 /* Whether the thread's staged element `item` is among the first `count`. */
 accy_val is_staged(const struct radix *r, const struct route *route, uint32_t item, accy_val count);
 /* Sends one unit of each held element to its destination, among elements of `width` units. Other threads
