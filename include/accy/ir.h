@@ -4,6 +4,7 @@
  *   A C integer of up to 32 bits may stand for any operand, and takes the type of the others (else u32).
  * - An op means what PTX says. Integers wrap, floats round to nearest and never fuse.
  * - Constants fold and equal arithmetic is shared, so unroll with C loops. Loops in the IR stay loops.
+ *   Unsigned division and remainder by a constant become shifts, masks and multiplications.
  * - The first error sticks, later calls do nothing, and accy_builder_finish reports it with its source line.
  * - C leaves the order of arguments open. Arithmetic may nest freely, but for the same PTX from every C
  *   compiler, let at most one argument of a call touch memory or the warp, declare anything or open a region.

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-__extension__ typedef __int128 int128;
-__extension__ typedef unsigned __int128 uint128;
-
 static float as_f32(uint64_t bits) {
     uint32_t word = (uint32_t)bits;
     float value = 0;

@@ -11,6 +11,9 @@
 
 enum { WARP_SIZE = 32, MAX_THREADS = 1024, MAX_OPERANDS = 5, MAX_VECTOR_BYTES = 16 };
 
+__extension__ typedef __int128 int128;
+__extension__ typedef unsigned __int128 uint128;
+
 #define EACH_LANE(lane) for (uint32_t lane = 0; (lane) < WARP_SIZE; (lane)++)
 
 /* The ops that users reach only through functions of their own. */

@@ -1,4 +1,4 @@
-/* Constant folding, and the identities that kernels unrolled in C lean on. */
+/* Constant folding, division by constants, and the identities that kernels unrolled in C lean on. */
 #include "ir/builder.h"
 
 static bool commutes(uint8_t op) {
@@ -24,6 +24,36 @@ static uint32_t fold_constants(accy_builder *b, const struct inst *inst) {
     return constant(b, inst, evaluate_one(operation, bits[0], bits[1], bits[2]));
 }
 
+/* Reports should name the caller's line, not this file's. */
+#undef ACCY_HERE
+#define ACCY_HERE site
+
+/* Multiplies by the divisor's reciprocal, rounded up (Granlund and Montgomery, 1994). */
+static accy_val quotient(accy_builder *b, accy_site site, accy_val x, uint64_t divisor) {
+    accy_type type = accy_type_of(b, x);
+    uint32_t shift = 63 - (uint32_t)__builtin_clzll(divisor);
+    if (is_power_of_two(divisor))
+        return accy_shr(b, x, shift);
+    uint128 scale = (uint128)1 << (8 * accy_type_size(type) + shift);
+    uint64_t reciprocal = (uint64_t)(scale / divisor), rest = (uint64_t)(scale % divisor);
+    if (divisor - rest <= UINT64_C(1) << shift)
+        return accy_shr(b, accy_mul_hi(b, x, accy_const(b, type, reciprocal + 1)), shift);
+    /* It takes one bit more than the type has. That bit's share of the product is x itself. */
+    accy_val high = accy_mul_hi(b, x, accy_const(b, type, 2 * reciprocal + (rest >= divisor - rest) + 1));
+    return accy_shr(b, accy_add(b, accy_shr(b, accy_sub(b, x, high), 1), high), shift);
+}
+
+/* The driver's compiler would make this a full division. */
+static uint32_t divide_unsigned(accy_builder *b, const struct inst *inst, uint64_t divisor) {
+    accy_site site = inst->site;
+    accy_val x = builder_value(b, inst->operand[0]);
+    if (inst->op == ACCY_OP_DIV)
+        return quotient(b, site, x, divisor).id;
+    if (is_power_of_two(divisor))
+        return accy_and(b, x, accy_const(b, inst->type, divisor - 1)).id;
+    return accy_fma(b, quotient(b, site, x, divisor), accy_const(b, inst->type, 0 - divisor), x).id;
+}
+
 /* For integers and predicates, with a constant second operand. */
 static uint32_t apply_identity(accy_builder *b, struct inst *inst) {
     const struct inst x = *operand_of(b->kernel, inst, 0);
@@ -34,6 +64,8 @@ static uint32_t apply_identity(accy_builder *b, struct inst *inst) {
         inst->operand[0] = first = x.operand[0];
         inst->operand[1] = constant(b, inst, y);
     }
+    if ((inst->op == ACCY_OP_DIV || inst->op == ACCY_OP_REM) && y && !type_in(inst->type, SIGNED))
+        return divide_unsigned(b, inst, y);
     switch (inst->op) {
     case ACCY_OP_ADD:
     case ACCY_OP_SUB:
