@@ -24,10 +24,7 @@ system_deps = [dependency('threads'), cc.find_library('dl', required: false), li
 
 subdir('src')
 
-if get_option('python')
-  subdir('python')
-  subdir_done()
-endif
+standalone = not meson.is_subproject() and not get_option('python')
 
 libraries = []
 if get_option('default_library') != 'static'
@@ -57,7 +54,7 @@ if get_option('default_library') != 'shared'
     sealed_object,
     link_language: 'c',
     dependencies: system_deps,
-    install: not meson.is_subproject(),
+    install: standalone,
   )
 endif
 
@@ -68,7 +65,7 @@ accy_dep = declare_dependency(
 )
 meson.override_dependency('accy', accy_dep)
 
-if not meson.is_subproject()
+if standalone
   install_headers('include/accy/accy.h', 'include/accy/ir.h', 'include/accy/pipeline.h', subdir: 'accy')
   import('pkgconfig').generate(
     libraries[0],
@@ -77,7 +74,11 @@ if not meson.is_subproject()
   )
 endif
 
-tools = get_option('tools').disable_auto_if(meson.is_subproject()).allowed()
+if get_option('python')
+  subdir('python')
+endif
+
+tools = get_option('tools').disable_auto_if(not standalone).allowed()
 if tools
   subdir('tools')
 endif

@@ -91,3 +91,21 @@ need_installation() {
     sed -i "s|^prefix=.*|prefix=$PREFIX|" "$PKG_CONFIG_PATH/accy.pc"
     export PKG_CONFIG_PATH PATH=$PREFIX/bin:$PATH LD_LIBRARY_PATH=$LIBDIR
 }
+
+# Builds the wheel, $WHEEL, and lets the Python of $VENV import it.
+need_wheel() {
+    quietly flock "$VENV" env PATH="$VENV/bin:$PATH" python -m build --wheel --no-isolation --skip-dependency-check \
+        -Cbuild-dir="$CACHE/python" -Csetup-args=-Dwerror=true -o "$SCRATCH/wheel"
+    WHEEL=$(echo "$SCRATCH"/wheel/*.whl)
+    python3 -m zipfile -e "$WHEEL" "$SCRATCH/site"
+    export PYTHONPATH=$SCRATCH/site
+}
+
+# Commits the checkout as it stands to a new repository, $SNAPSHOT, for what only reads commits.
+need_snapshot() {
+    SNAPSHOT=$SCRATCH/accy
+    git init -q "$SNAPSHOT"
+    tracked | tar -c --ignore-failed-read -T - | tar -x -C "$SNAPSHOT"
+    git -C "$SNAPSHOT" add -A
+    git -C "$SNAPSHOT" -c user.name=CI -c user.email= commit -q --no-verify -m Snapshot
+}

@@ -1,0 +1,103 @@
+"""Where an array's elements are, whoever owns them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._dtypes import DType
+
+Shape = tuple[int, ...]
+
+
+class View(NamedTuple):
+    address: int
+    dtype: DType
+    shape: Shape
+    strides: Shape  # in bytes
+    owner: Any  # keeps the memory alive
+    read_only: bool = False
+
+    @staticmethod
+    def dense(address: int, dtype: DType, shape: Shape, owner: Any) -> View:
+        strides = tuple(dtype.size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        return View(address, dtype, shape, strides, owner)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def reshaped(self, shape: Shape) -> View:
+        """The first elements of a dense view, in another shape."""
+        return View.dense(self.address, self.dtype, shape, self.owner)
+
+    def with_last(self, axis: int) -> View:
+        """The same elements, with this axis moved to the end."""
+        return self._replace(shape=move_last(self.shape, axis), strides=move_last(self.strides, axis))
+
+    def slice(self, index: int) -> View:
+        """One index along the first axis."""
+        address = self.address + index * self.strides[0]
+        return self._replace(address=address, shape=self.shape[1:], strides=self.strides[1:])
+
+    def span(self) -> range:
+        """The addresses from the lowest element to the end of the highest."""
+        reaches = [(length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True)]
+        low = sum(reach for reach in reaches if reach < 0)
+        high = sum(reach for reach in reaches if reach > 0)
+        return range(self.address + low, self.address + high + self.dtype.size)
+
+    def overlaps(self, other: View) -> bool:
+        mine, theirs = self.span(), other.span()
+        return mine.start < theirs.stop and theirs.start < mine.stop
+
+    def row_stride(self) -> int | None:
+        """The elements from one row to the next, if a plan can read the rows where they are."""
+        n, size = self.shape[-1], self.dtype.size
+        if self.address % size or (n > 1 and self.strides[-1] != size):
+            return None
+        match merge_axes(self.shape[:-1], self.strides[:-1]):
+            case []:
+                return n
+            case [(_, stride)] if stride >= n * size and stride % size == 0:
+                return stride // size
+        return None
+
+    def is_dense(self) -> bool:
+        return self.row_stride() == self.shape[-1]
+
+    def on_host(self) -> np.ndarray[Any, Any]:
+        """The elements as NumPy's unsigned integers, which copy bit for bit."""
+        return np.asarray(_HostMemory(self))
+
+
+class _HostMemory:
+    def __init__(self, view: View) -> None:
+        self.owner = view.owner
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (view.address, view.read_only),
+            "typestr": np.dtype(f"u{view.dtype.size}").str,
+            "shape": view.shape,
+            "strides": view.strides,
+        }
+
+
+def move_last(values: Shape, axis: int) -> Shape:
+    return (*values[:axis], *values[axis + 1 :], values[axis])
+
+
+def merge_axes(shape: Shape, *strides: Sequence[int]) -> list[tuple[int, ...]]:
+    """The fewest axes that walk all the views in the same order, as (length, *strides), fastest first."""
+    axes: list[tuple[int, ...]] = []
+    for length, *steps in reversed(list(zip(shape, *strides, strict=True))):
+        if length == 1:
+            continue
+        if axes and steps == [axes[-1][0] * step for step in axes[-1][1:]]:
+            axes[-1] = (axes[-1][0] * length, *axes[-1][1:])
+        else:
+            axes.append((length, *steps))
+    return axes
