@@ -1,4 +1,9 @@
-/* Families, artifacts and pipelines: turn kernel bodies into launches, and chain them. */
+/* Families, artifacts and pipelines: turn kernel bodies into launches, and chain them.
+ *
+ * - A family is a kernel body and the rule for its launch. An instance holds its build-time choices.
+ * - An artifact is a built instance, known by its target (a dotted name) and version.
+ * - A pipeline chains artifacts and other pipelines. Even a single kernel is run as one.
+ * - A registry owns artifacts and pipelines, and they live as long as it does. */
 #ifndef ACCY_PIPELINE_H
 #define ACCY_PIPELINE_H
 
@@ -13,22 +18,23 @@ extern "C" {
 /* A family's build-time choices. Those that the family does not take are ignored. */
 typedef struct accy_instance {
     uint32_t size;
-    uint32_t threads; /* default: the fewest that cover `extent`, or 256 without one */
-    uint32_t items;   /* elements per thread, default 1 */
-    uint32_t k;
-    accy_type type; /* default: the family's */
-    uint32_t inclusive;
-    uint64_t variant; /* for the body to interpret */
-    uint64_t extent;  /* that it must cover; default: the greatest that it can */
-    const char *axis; /* the extent's name in the shape profile, default "e" */
-    const accy_problem *problem;
+    uint32_t threads;            /* default: the fewest that cover `extent`, or 256 without one */
+    uint32_t items;              /* elements per thread, default 1 */
+    uint32_t k;                  /* results of a top-k */
+    accy_type type;              /* default: the family's */
+    uint32_t inclusive;          /* a scan counts each element in its own total */
+    uint64_t variant;            /* for the body to interpret */
+    uint64_t extent;             /* that it must cover; default: the greatest that it can */
+    const char *axis;            /* the extent's name in the shape profile, default "e" */
+    const accy_problem *problem; /* for a body that depends on one; the registry keeps a copy */
 } accy_instance;
 
+/* A family's flags. Every family takes `threads`, `extent` and `axis`. */
 enum {
     ACCY_TAKES_ITEMS = 1 << 0,
     ACCY_TAKES_K = 1 << 1, /* 1 <= k <= extent */
     ACCY_TAKES_TYPE = 1 << 2,
-    ACCY_TAKES_MODE = 1 << 3, /* `inclusive` */
+    ACCY_TAKES_INCLUSIVE = 1 << 3,
     ACCY_TAKES_VARIANT = 1 << 4,
     ACCY_TAKES_PROBLEM = 1 << 5, /* the body sees it with every default filled in */
     ACCY_POWER_OF_TWO = 1 << 6,  /* of threads */
@@ -44,10 +50,13 @@ typedef struct accy_bound {
 /* A registry keeps pointers to a family's strings and bounds. */
 typedef struct accy_family {
     uint32_t size;
-    uint32_t version;
-    const char *group, *name; /* identifiers: the target starts accy.kernel.<group>.<name>_family */
-    const char *summary;
-    /* Declares the parameters and builds the kernel. The instance has its defaults filled in. */
+    uint32_t version; /* default 1 */
+    /* C identifiers: the target starts accy.kernel.<group>.<name>_family. The default group is "user". */
+    const char *group, *name;
+    const char *summary; /* optional */
+    /* Declares the parameters and builds the kernel, once for each artifact, on the thread that first needs
+     * it. The instance has its defaults filled in. It must not use the registry, nor depend on the instance's
+     * extent or axis: instances that differ only in those share the first one's artifact. */
     void (*body)(accy_builder *b, const accy_instance *instance);
     /* The scalar that carries the extent. The grid is ceil(extent / (threads * items)). Without one, a stage
      * gives the grid, which is 1 by default. */
@@ -59,20 +68,20 @@ typedef struct accy_family {
     uint32_t reserved;
 } accy_family;
 
-/* accy's own families: by position, or by name. NULL if there is none. */
-ACCY_API const accy_family *accy_family_at(uint32_t index);
+/* One of accy's own families, which `accygen --list` names, or NULL. It is static. */
 ACCY_API const accy_family *accy_family_find(const char *name);
-/* Whether the instance is valid and its profile holds this extent. If so, gives its threads, if asked. */
+/* Succeeds if the instance is valid and can cover this extent, which replaces its own, and then gives its
+ * threads. `instance` and `threads` may be NULL. */
 ACCY_API accy_status accy_family_covers(const accy_family *family, const accy_instance *instance,
                                         uint64_t extent, uint32_t *threads, accy_error *error);
 
-typedef uint32_t accy_specialized;
+typedef uint32_t accy_specialization_operation;
 enum { ACCY_RADIX_ASCENDING, ACCY_TOP_K_SMALLEST };
 
 /* A radix, bitonic or top-k instance in terms that belong to no family. */
 typedef struct accy_specialization {
     uint32_t size;
-    accy_specialized operation;
+    accy_specialization_operation operation;
     accy_type type;
     uint32_t threads;
     uint64_t blocks;
@@ -82,16 +91,19 @@ typedef struct accy_specialization {
 } accy_specialization;
 
 /* Each undoes the other, and gives ACCY_ERR_NO_MATCH where no such family fits. Set the size of the output
- * first. `family`, if asked for, is NULL for the radix kernels. */
-ACCY_API accy_status accy_specialization_of(const accy_family *family, const accy_instance *instance,
-                                            accy_specialization *specialization, accy_error *error);
-ACCY_API accy_status accy_specialization_match(const accy_specialization *specialization,
-                                               const accy_family **family, accy_instance *instance,
-                                               accy_error *error);
+ * first. The second one's `family` may be NULL; for the radix kernels it is set to NULL. */
+ACCY_API accy_status accy_specialization_from_instance(const accy_family *family,
+                                                       const accy_instance *instance,
+                                                       accy_specialization *specialization,
+                                                       accy_error *error);
+ACCY_API accy_status accy_specialization_to_instance(const accy_specialization *specialization,
+                                                     const accy_family **family, accy_instance *instance,
+                                                     accy_error *error);
 
 /* ---- Artifacts and registries ----
  *
- * A registry owns artifacts and pipelines. Fill it from one thread; then any number may run them. */
+ * Add artifacts and describe pipelines from one thread; then any number of threads may use them. A registry
+ * grows only with each new artifact and pipeline, and frees them all when it is destroyed. */
 
 typedef struct accy_registry accy_registry;
 typedef struct accy_artifact accy_artifact;
@@ -106,13 +118,13 @@ typedef struct accy_artifact_info {
     uint32_t param_count, scalar_count;
     uint32_t threads;
     uint32_t dynamic_shared_bytes;
-    uint32_t cooperative;
-    uint32_t any_grid;
+    uint32_t cooperative; /* it has a grid barrier */
+    uint32_t any_grid;    /* its family has ACCY_ANY_GRID */
     const char *axis;
     const char *extent;        /* the scalar on that axis, or NULL */
     uint64_t extent_per_block; /* the grid is the extent over this, rounded up */
     uint64_t least_extent, greatest_extent;
-    uint64_t fingerprint; /* of the family's name, parameters and bounds; the same on every machine */
+    uint64_t fingerprint; /* of the family's name, parameters and extents; the same on every machine */
 } accy_artifact_info;
 
 /* With a NULL context, its pipelines can be validated, sized and described but not run. */
@@ -133,7 +145,7 @@ ACCY_API accy_status accy_artifact_describe(accy_artifact *artifact, accy_artifa
 /* ---- Pipelines ----
  *
  * A pipeline is a tree of steps over named scalars and buffers. Its expressions are text, formatted as by
- * printf and parsed at once:
+ * printf (so write %% for %) and parsed at once:
  *
  *     numbers   + - * / %  < <= > >= == !=  ! && ||  c ? x : y  min(x, y)  max(x, y)  ceil(x, divisor)
  *               on unsigned 64-bit integers, which saturate instead of wrapping; x / 0 and x % 0 are 0.
@@ -145,14 +157,15 @@ ACCY_API accy_status accy_artifact_describe(accy_artifact *artifact, accy_artifa
  * `parameter ?= expression`, or `name?`, is dropped if there is no such parameter or the expression has an
  * unknown name. A launch also takes `grid`; a grid of 0 is skipped.
  *
- * The first error sticks, and validating, sizing, preparing or running reports it. A pipeline holds up to
- * 512 expression nodes and 64 scalars and buffers each; steps nest 16 deep, and calls 12. */
+ * The first error sticks. Validating, describing, sizing, preparing or running reports it, and closes the
+ * pipeline to changes. A pipeline holds up to 512 expression nodes and 64 scalars and buffers each; an
+ * expression or argument list has up to 2047 characters; steps nest 16 deep, and calls 12. */
 
 typedef struct accy_pipeline accy_pipeline;
 
-#define ACCY_FORMAT(position) __attribute__((format(printf, position, (position) + 1)))
+#define ACCY_PRINTF_(position) __attribute__((format(printf, position, (position) + 1)))
 
-/* Out of memory gives NULL, which every pipeline call accepts. */
+/* `target` is C identifiers joined by dots. Out of memory gives NULL, which every pipeline call accepts. */
 ACCY_API accy_pipeline *accy_pipeline_create(accy_registry *registry, const char *target, uint32_t version);
 
 typedef uint32_t accy_role;
@@ -162,31 +175,33 @@ enum {
     ACCY_INTERMEDIATE /* in the workspace; those whose lifetimes do not overlap share space */
 };
 
+/* Names are C identifiers. A buffer's extent is an expression, in elements. */
 ACCY_API void accy_pipeline_scalar(accy_pipeline *p, const char *name);
 ACCY_API void accy_pipeline_buffer(accy_pipeline *p, accy_role role, const char *name, accy_type type,
-                                   const char *extent, ...) ACCY_FORMAT(5);
+                                   const char *extent, ...) ACCY_PRINTF_(5);
 /* Names an expression, until the end of the enclosing step. */
 ACCY_API void accy_pipeline_define(accy_pipeline *p, const char *name, const char *expression, ...)
-    ACCY_FORMAT(3);
+    ACCY_PRINTF_(3);
 
-/* Launches the registry's artifact of this target and version. */
-ACCY_API void accy_pipeline_launch(accy_pipeline *p, const char *target, uint32_t version,
-                                   const char *arguments, ...) ACCY_FORMAT(4);
-/* Adds the instance to the registry and launches it. */
+/* Adds the instance, which may be NULL, to the registry and launches it. */
 ACCY_API void accy_pipeline_stage(accy_pipeline *p, const accy_family *family, const accy_instance *instance,
-                                  const char *arguments, ...) ACCY_FORMAT(4);
-/* Runs a finished pipeline of the same registry; its scalars, operands and results are the parameters. */
+                                  const char *arguments, ...) ACCY_PRINTF_(4);
+/* Launches an artifact that is added apart from the pipeline, at any time before its first use. */
+ACCY_API void accy_pipeline_stage_by_target(accy_pipeline *p, const char *target, uint32_t version,
+                                            const char *arguments, ...) ACCY_PRINTF_(4);
+/* Runs another pipeline of the registry, which can no longer change; its scalars, operands and results are
+ * the parameters. */
 ACCY_API void accy_pipeline_call(accy_pipeline *p, accy_pipeline *callee, const char *arguments, ...)
-    ACCY_FORMAT(3);
+    ACCY_PRINTF_(3);
 /* Sets every byte of a buffer. */
-ACCY_API void accy_pipeline_fill(accy_pipeline *p, uint8_t byte, const char *buffer, ...) ACCY_FORMAT(3);
+ACCY_API void accy_pipeline_fill(accy_pipeline *p, uint8_t byte, const char *buffer, ...) ACCY_PRINTF_(3);
 /* Unless the condition holds, the run is refused with ACCY_ERR_LIMIT before anything is written. */
 ACCY_API void accy_pipeline_require(accy_pipeline *p, const char *message, const char *condition, ...)
-    ACCY_FORMAT(3);
+    ACCY_PRINTF_(3);
 /* These two enclose the steps up to accy_pipeline_end. `index` counts from 0. */
-ACCY_API void accy_pipeline_when(accy_pipeline *p, const char *condition, ...) ACCY_FORMAT(2);
+ACCY_API void accy_pipeline_when(accy_pipeline *p, const char *condition, ...) ACCY_PRINTF_(2);
 ACCY_API void accy_pipeline_repeat(accy_pipeline *p, const char *index, const char *count, ...)
-    ACCY_FORMAT(3);
+    ACCY_PRINTF_(3);
 ACCY_API void accy_pipeline_end(accy_pipeline *p);
 
 #define ACCY_WHEN(p, ...) ACCY_SCOPE_(accy_pipeline_when(p, __VA_ARGS__), accy_pipeline_end(p))
@@ -217,32 +232,35 @@ ACCY_API accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_arg
 ACCY_API accy_status accy_pipeline_run_host(accy_pipeline *p, const accy_pipeline_args *args,
                                             accy_error *error);
 
-enum { ACCY_MAX_SCALARS = 64, ACCY_MAX_BUFFERS = 64 };
-
-/* The strings live as long as the registry. */
 typedef struct accy_pipeline_info {
     uint32_t size;
     uint32_t version;
     const char *target;
-    uint32_t scalar_count, buffer_count; /* intermediates included */
-    uint32_t stage_count;                /* launches and calls, as written */
+    const char *const *scalars; /* their names */
+    uint32_t scalar_count;
+    uint32_t buffer_count; /* intermediates included */
+    uint32_t stage_count;  /* launches and calls, as written */
     uint32_t reserved;
-    const char *scalars[ACCY_MAX_SCALARS];
-    struct {
-        const char *name;
-        accy_role role;
-        accy_type type;
-        uint64_t extent;
-    } buffers[ACCY_MAX_BUFFERS];
 } accy_pipeline_info;
 
-/* The extents are those for the scalars of `args`, or 0 if it is NULL. Set info->size first. */
-ACCY_API accy_status accy_pipeline_describe(accy_pipeline *p, const accy_pipeline_args *args,
-                                            accy_pipeline_info *info, accy_error *error);
+typedef struct accy_buffer_info {
+    uint32_t size;
+    accy_role role;
+    accy_type type;
+    uint32_t reserved;
+    const char *name;
+    uint64_t extent; /* for the scalars of `args`, or 0 if that is NULL */
+} accy_buffer_info;
+
+/* Set info->size first. The pointers live as long as the registry. Buffers count from 0, as declared. */
+ACCY_API accy_status accy_pipeline_describe(accy_pipeline *p, accy_pipeline_info *info, accy_error *error);
+ACCY_API accy_status accy_pipeline_describe_buffer(accy_pipeline *p, uint32_t index,
+                                                   const accy_pipeline_args *args, accy_buffer_info *info,
+                                                   accy_error *error);
 
 /* ---- accy's own pipelines ----
  *
- * They are finished, and belong to the registry: run them, or call them from a pipeline of your own. */
+ * Each call adds one to the registry. Run it, or call it from a pipeline of your own. */
 
 /* What a plan for the problem would run. Its scalars and buffers are named as in accy_args, with keys_in and
  * keys_out for a column's, and no scalar has a default. A call may leave out both status and has_status. */
@@ -251,9 +269,9 @@ ACCY_API accy_status accy_pipeline_for_problem(accy_registry *registry, const ac
 
 /* One stable pass over i32 keys: "radix_split" and "radix_digit" from keys to dst, or "radix_digit_pairs"
  * from keys and values to dst and dst_values. */
-ACCY_API accy_status accy_radix_pass_create(accy_registry *registry, const char *name,
-                                            const accy_instance *instance, accy_pipeline **pipeline,
-                                            accy_error *error);
+ACCY_API accy_status accy_pipeline_for_radix_pass(accy_registry *registry, const char *name,
+                                                  const accy_instance *instance, accy_pipeline **pipeline,
+                                                  accy_error *error);
 /* Writes the three scalars with which the pass takes its part in a signed sort: the extent, `position` (its
  * bit or shift), and its polarity or bias. */
 ACCY_API accy_status accy_radix_pass_scalars(const char *name, uint64_t extent, uint32_t position,

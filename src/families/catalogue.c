@@ -7,7 +7,7 @@
 static const struct catalogue *const catalogues[] = {&base_catalogue, &sort_catalogue, &rows_catalogue,
                                                      &keys_catalogue, &topk_catalogue, &scan_catalogue};
 
-const accy_family *accy_family_at(uint32_t index) {
+const accy_family *family_at(uint32_t index) {
     for (size_t i = 0; i < COUNT(catalogues); i++)
         for (const accy_family *const *family = catalogues[i]->families; *family; family++)
             if (index-- == 0)
@@ -17,7 +17,7 @@ const accy_family *accy_family_at(uint32_t index) {
 
 const accy_family *accy_family_find(const char *name) {
     const accy_family *family = NULL;
-    for (uint32_t i = 0; name && (family = accy_family_at(i)) && !same_text(family->name, name);)
+    for (uint32_t i = 0; name && (family = family_at(i)) && !same_text(family->name, name);)
         i++;
     return family;
 }

@@ -25,7 +25,8 @@ struct catalogue {
 extern const struct catalogue base_catalogue, sort_catalogue, rows_catalogue, keys_catalogue, topk_catalogue,
     scan_catalogue;
 
-/* NULL past the last. */
+/* Both give NULL past the last. */
+const accy_family *family_at(uint32_t index);
 const struct structure *structure_at(uint32_t index);
 /* The one that a resolved problem names, or "auto", if it takes the problem and those options. */
 accy_status structure_for(const accy_problem *problem, const struct structure **structure, accy_error *error);

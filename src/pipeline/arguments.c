@@ -96,24 +96,29 @@ accy_status read_buffers(const accy_pipeline_args *args, struct device *device, 
     return check_overlaps(frame, error);
 }
 
-accy_status accy_pipeline_describe(accy_pipeline *p, const accy_pipeline_args *args, accy_pipeline_info *info,
-                                   accy_error *error) {
-    accy_pipeline_args given;
-    struct frame frame;
+accy_status accy_pipeline_describe(accy_pipeline *p, accy_pipeline_info *info, accy_error *error) {
     TRY(pipeline_seal(p, error));
-    if (args) {
-        TRY(read_scalars(p, args, p->registry->device, &given, &frame, error));
-        frame_evaluate(&frame, 1, p->node_count);
-    }
-    accy_pipeline_info ours = {.version = p->version, p->target, p->scalar_count, p->buffer_count};
-    memcpy(ours.scalars, p->scalars, sizeof ours.scalars);
-    for (uint32_t i = 0; i < p->buffer_count; i++) {
-        ours.buffers[i].name = p->buffers[i].name;
-        ours.buffers[i].role = p->buffers[i].role;
-        ours.buffers[i].type = p->buffers[i].type;
-        ours.buffers[i].extent = args ? frame.values[p->buffers[i].extent].high : 0;
-    }
+    accy_pipeline_info ours = {
+        .version = p->version, p->target, p->scalars, p->scalar_count, p->buffer_count};
     for (uint32_t i = 0; i < p->step_count; i++)
         ours.stage_count += is_stage(&p->steps[i]);
     return write_sized(info, &ours, sizeof ours, "accy_pipeline_info", error);
+}
+
+accy_status accy_pipeline_describe_buffer(accy_pipeline *p, uint32_t index, const accy_pipeline_args *args,
+                                          accy_buffer_info *info, accy_error *error) {
+    TRY(pipeline_seal(p, error));
+    if (index >= p->buffer_count)
+        return fail(error, ACCY_ERR_ARGUMENT, "%s has %u buffers, so there is no buffer %u", p->target,
+                    p->buffer_count, index);
+    const struct buffer *buffer = &p->buffers[index];
+    accy_buffer_info ours = {.role = buffer->role, .type = buffer->type, .name = buffer->name};
+    if (args) {
+        accy_pipeline_args given;
+        struct frame frame;
+        TRY(read_scalars(p, args, p->registry->device, &given, &frame, error));
+        frame_evaluate(&frame, 1, p->node_count);
+        ours.extent = frame.values[buffer->extent].high;
+    }
+    return write_sized(info, &ours, sizeof ours, "accy_buffer_info", error);
 }

@@ -190,8 +190,8 @@ static struct step *add_step(accy_pipeline *p, struct step step) {
     return &steps[p->step_count - 1];
 }
 
-void accy_pipeline_launch(accy_pipeline *p, const char *target, uint32_t version, const char *arguments,
-                          ...) {
+void accy_pipeline_stage_by_target(accy_pipeline *p, const char *target, uint32_t version,
+                                   const char *arguments, ...) {
     FORMAT_OR_RETURN(p, text, arguments);
     if (!is_safe_name(target, "."))
         pipeline_fail(p, ACCY_ERR_PIPELINE, "a stage's target must be C identifiers joined by dots");
@@ -205,7 +205,8 @@ void accy_pipeline_stage(accy_pipeline *p, const accy_family *family, const accy
     FORMAT_OR_RETURN(p, text, arguments);
     accy_artifact *artifact = NULL;
     if (!accy_registry_add(p->registry, family, instance, &artifact, &p->error))
-        accy_pipeline_launch(p, artifact->member.target, artifact->member.family.version, "%s", text);
+        accy_pipeline_stage_by_target(p, artifact->member.target, artifact->member.family.version, "%s",
+                                      text);
 }
 
 void accy_pipeline_call(accy_pipeline *p, accy_pipeline *callee, const char *arguments, ...) {

@@ -8,6 +8,7 @@ enum { DEFAULT_THREADS = 256, MAX_ITEMS = 256, KNOWN_FLAGS = 2 * ACCY_ANY_GRID -
 
 static accy_status read_family(accy_family *family, const accy_family *theirs, accy_error *error) {
     TRY(read_sized(family, sizeof *family, theirs, "accy_family", error));
+    family->version = family->version ? family->version : 1;
     family->group = family->group ? family->group : "user";
     family->type = family->type ? family->type : ACCY_U32;
     family->max_blocks = family->max_blocks ? (uint32_t)min_u64(family->max_blocks, MAX_GRID) : MAX_GRID;
@@ -28,7 +29,7 @@ static accy_status read_choices(struct member *m, struct arena *arena, accy_erro
     instance->items = (takes & ACCY_TAKES_ITEMS) && instance->items ? instance->items : 1;
     instance->k = takes & ACCY_TAKES_K ? instance->k : 0;
     instance->type = (takes & ACCY_TAKES_TYPE) && instance->type ? instance->type : m->family.type;
-    instance->inclusive = (takes & ACCY_TAKES_MODE) && instance->inclusive;
+    instance->inclusive = (takes & ACCY_TAKES_INCLUSIVE) && instance->inclusive;
     instance->variant = takes & ACCY_TAKES_VARIANT ? instance->variant : 0;
     if (instance->axis && !is_safe_name(instance->axis, ""))
         return fail(error, ACCY_ERR_ARGUMENT, "%s: the axis must be named by a C identifier", m->family.name);
@@ -100,7 +101,9 @@ static accy_status name_target(struct member *m, accy_error *error) {
         (void)snprintf(k, sizeof k, "x%u", instance->k);
     if (takes & (ACCY_TAKES_VARIANT | ACCY_TAKES_PROBLEM))
         (void)snprintf(options, sizeof options, "_%08x", (uint32_t)(m->options_hash >> 32));
-    const char *mode = !(takes & ACCY_TAKES_MODE) ? "" : instance->inclusive ? "_inclusive" : "_exclusive";
+    const char *mode = !(takes & ACCY_TAKES_INCLUSIVE) ? ""
+                       : instance->inclusive           ? "_inclusive"
+                                                       : "_exclusive";
     int length =
         snprintf(m->target, sizeof m->target, "accy.kernel.%s.%s_family_%u%s%s%s_%s%s", m->family.group,
                  m->family.name, instance->threads, items, k, mode, accy_type_name(instance->type), options);

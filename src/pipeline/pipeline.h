@@ -7,8 +7,8 @@
 enum {
     MAX_NODES = 512,
     MAX_PIPELINE_TEXT = 2048,
-    MAX_SCALARS = ACCY_MAX_SCALARS,
-    MAX_BUFFERS = ACCY_MAX_BUFFERS,
+    MAX_SCALARS = 64,
+    MAX_BUFFERS = 64, /* each is a bit of a node's roots */
     MAX_STEP_NESTING = 16,
     MAX_CALL_DEPTH = 12,
     MAX_MULTIPROCESSORS = 256,

@@ -22,6 +22,7 @@ void accy_registry_destroy(accy_registry *registry) {
         if (device && artifact->module)
             device->ops->unload(device, artifact->module);
         accy_kernel_destroy(artifact->kernel);
+        arena_free(&artifact->arena);
     }
     if (entered)
         device->ops->leave(device);
@@ -38,28 +39,39 @@ accy_artifact *accy_registry_find(const accy_registry *registry, const char *tar
     return artifact;
 }
 
-accy_status accy_registry_add(accy_registry *registry, const accy_family *family,
-                              const accy_instance *instance, accy_artifact **artifact, accy_error *error) {
-    if (!registry)
-        return fail(error, ACCY_ERR_ARGUMENT, "the registry is NULL");
-    struct member member;
-    TRY(member_resolve(family, instance, &registry->arena, &member, error));
-    accy_artifact *found = accy_registry_find(registry, member.target, member.family.version);
-    if (found && (found->member.family.body != member.family.body ||
-                  found->member.options_hash != member.options_hash))
+/* A new artifact takes the arena, and leaves it empty. */
+static accy_status find_or_add(accy_registry *registry, const struct member *member, struct arena *arena,
+                               accy_artifact **artifact, accy_error *error) {
+    accy_artifact *found = accy_registry_find(registry, member->target, member->family.version);
+    if (found && (found->member.family.body != member->family.body ||
+                  found->member.options_hash != member->options_hash))
         return fail(error, ACCY_ERR_ARGUMENT, "the registry has another kernel as %s, version %u",
-                    member.target, member.family.version);
+                    member->target, member->family.version);
     if (!found) {
         if (!(found = arena_alloc(&registry->arena, sizeof *found)))
             return out_of_memory(error);
         found->next = registry->artifacts;
         found->registry = registry;
-        found->member = member;
+        found->member = *member;
+        found->arena = *arena;
+        *arena = (struct arena){0};
         registry->artifacts = found;
     }
     if (artifact)
         *artifact = found;
     return ACCY_OK;
+}
+
+accy_status accy_registry_add(accy_registry *registry, const accy_family *family,
+                              const accy_instance *instance, accy_artifact **artifact, accy_error *error) {
+    if (!registry)
+        return fail(error, ACCY_ERR_ARGUMENT, "the registry is NULL");
+    struct arena arena = {0};
+    struct member member;
+    accy_status status = member_resolve(family, instance, &arena, &member, error);
+    status = status ? status : find_or_add(registry, &member, &arena, artifact, error);
+    arena_free(&arena);
+    return status;
 }
 
 static accy_status build(accy_artifact *artifact, accy_error *error) {

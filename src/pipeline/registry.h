@@ -31,6 +31,7 @@ struct accy_artifact {
     accy_artifact *next;
     accy_registry *registry;
     struct member member;
+    struct arena arena;            /* of what its instance points to */
     accy_kernel *_Atomic kernel;   /* once built */
     struct module *_Atomic module; /* once loaded */
 };

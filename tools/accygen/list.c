@@ -28,7 +28,8 @@ static void list_options(FILE *out, const accy_family *family) {
     uint32_t takes = family->flags;
     fprintf(out, "      options: --threads%s%s%s%s%s", takes & ACCY_TAKES_ITEMS ? " --items" : "",
             takes & ACCY_TAKES_K ? " --k" : "", family->extent ? " --extent" : "",
-            takes & ACCY_TAKES_MODE ? " --inclusive" : "", takes & ACCY_TAKES_VARIANT ? " --variant" : "");
+            takes & ACCY_TAKES_INCLUSIVE ? " --inclusive" : "",
+            takes & ACCY_TAKES_VARIANT ? " --variant" : "");
     if (takes & ACCY_TAKES_PROBLEM)
         fputs(", and a problem's", out);
     else if (takes & ACCY_TAKES_TYPE)
@@ -111,7 +112,7 @@ accy_status write_list(FILE *out, const char *name, accy_error *error) {
         list_structures(&l, only);
         return ACCY_OK;
     }
-    for (uint32_t i = 0; (family = accy_family_at(i)); i++)
+    for (uint32_t i = 0; (family = family_at(i)); i++)
         list_family(&l, family->name, family->summary, family);
     (void)snprintf(l.heading, sizeof l.heading, "Radix pipelines");
     for (uint32_t i = 0; (pass = radix_pass_at(i)); i++)
@@ -133,7 +134,7 @@ accy_status unknown_family(const char *name, accy_error *error) {
     }
     for (uint32_t i = 0; radix_pass_at(i); i++)
         offer(&suggestion, radix_pass_at(i)->name);
-    for (uint32_t i = 0; accy_family_at(i); i++)
-        offer(&suggestion, accy_family_at(i)->name);
+    for (uint32_t i = 0; family_at(i); i++)
+        offer(&suggestion, family_at(i)->name);
     return unknown_name(&suggestion, "family", error);
 }

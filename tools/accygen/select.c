@@ -58,7 +58,7 @@ static accy_status apply_choices(const char *name, uint32_t takes, accy_instance
         if (choice < &choices[EXTENT] && choice->value > UINT32_MAX)
             return usage_error(error, "--%s %" PRIu64 " is too many", choice->name, choice->value);
     }
-    if (inclusive && !(takes & ACCY_TAKES_MODE))
+    if (inclusive && !(takes & ACCY_TAKES_INCLUSIVE))
         return does_not_take(name, "inclusive", error);
     instance->threads = choices[THREADS].given ? (uint32_t)choices[THREADS].value : instance->threads;
     instance->items = choices[ITEMS].given ? (uint32_t)choices[ITEMS].value : instance->items;
@@ -77,7 +77,7 @@ static accy_status check_plain_wishes(const char *name, const accy_family *famil
     bool exclusive = wishes->draft.problem.flags & ACCY_EXCLUSIVE;
     if (wishes->first_option)
         return does_not_take(name, wishes->first_option + 2, error);
-    if (exclusive && !(family->flags & ACCY_TAKES_MODE))
+    if (exclusive && !(family->flags & ACCY_TAKES_INCLUSIVE))
         return does_not_take(name, "exclusive", error);
     if (exclusive && inclusive)
         return usage_error(error, "give either --inclusive or --exclusive");
@@ -152,7 +152,7 @@ static accy_status select_pass(struct subject *subject, const struct wishes *wis
                            "--one-pass needs the family radix_split, radix_digit or radix_digit_pairs");
     TRY(check_plain_wishes(pass->name, pass->scatter, wishes, error));
     TRY(apply_choices(pass->name, 0, &instance, error));
-    TRY(accy_radix_pass_create(subject->registry, pass->name, &instance, &p, error));
+    TRY(accy_pipeline_for_radix_pass(subject->registry, pass->name, &instance, &p, error));
     return add_pipeline(subject, p, error);
 }
 

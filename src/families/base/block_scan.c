@@ -48,7 +48,7 @@ static void add_base_body(accy_builder *b, const accy_instance *instance) {
 #define SCAN_FAMILY(name, summary, body, blocks) \
     { \
         sizeof(accy_family), 1, "scan", name, summary, body, "extent", \
-            .max_blocks = (blocks), .flags = ACCY_TAKES_TYPE | ACCY_TAKES_MODE, .type = ACCY_F32 \
+            .max_blocks = (blocks), .flags = ACCY_TAKES_TYPE | ACCY_TAKES_INCLUSIVE, .type = ACCY_F32 \
     }
 
 const accy_family device_scan_block_scan_family =

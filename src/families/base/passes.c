@@ -66,8 +66,9 @@ static void describe_stages(accy_pipeline *p, const struct radix_pass *pass, con
     accy_pipeline_stage(p, pass->scatter, instance, splits ? "flags, scanned" : "scanned_counts = scanned");
 }
 
-accy_status accy_radix_pass_create(accy_registry *registry, const char *name, const accy_instance *instance,
-                                   accy_pipeline **pipeline, accy_error *error) {
+accy_status accy_pipeline_for_radix_pass(accy_registry *registry, const char *name,
+                                         const accy_instance *instance, accy_pipeline **pipeline,
+                                         accy_error *error) {
     if (!registry || !pipeline)
         return fail(error, ACCY_ERR_ARGUMENT, "the registry or the place for the pipeline is NULL");
     *pipeline = NULL;

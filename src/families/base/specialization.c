@@ -3,7 +3,7 @@
 
 static const struct kind {
     const accy_family *family;
-    accy_specialized operation;
+    accy_specialization_operation operation;
     bool named; /* the radix kernels share one instance, so none of them names it */
 } kinds[] = {
     {&radix_split_flags_family, ACCY_RADIX_ASCENDING},
@@ -35,8 +35,8 @@ static accy_status specialize(const struct kind *kind, const accy_instance *inst
     return ACCY_OK;
 }
 
-accy_status accy_specialization_of(const accy_family *family, const accy_instance *instance,
-                                   accy_specialization *specialization, accy_error *error) {
+accy_status accy_specialization_from_instance(const accy_family *family, const accy_instance *instance,
+                                              accy_specialization *specialization, accy_error *error) {
     accy_instance given = {.size = sizeof given};
     accy_specialization ours;
     if (instance)
@@ -60,8 +60,9 @@ static bool fits(const accy_specialization *made, const accy_specialization *wan
                                                  : made->structure == wanted->structure);
 }
 
-accy_status accy_specialization_match(const accy_specialization *specialization, const accy_family **family,
-                                      accy_instance *instance, accy_error *error) {
+accy_status accy_specialization_to_instance(const accy_specialization *specialization,
+                                            const accy_family **family, accy_instance *instance,
+                                            accy_error *error) {
     accy_specialization wanted, made;
     TRY(read_sized(&wanted, sizeof wanted, specialization, "accy_specialization", error));
     accy_instance ours = {.size = sizeof ours,

@@ -50,7 +50,7 @@ static void repeat_pass(accy_pipeline *p, const accy_problem *problem, const str
     accy_instance instance = limited_instance(p, problem, pass->structure, BASE_MAX_BLOCKS);
     accy_pipeline *one_pass = NULL;
     if (pipeline_failed(p) ||
-        accy_radix_pass_create(p->registry, pass->name, &instance, &one_pass, &p->error))
+        accy_pipeline_for_radix_pass(p->registry, pass->name, &instance, &one_pass, &p->error))
         return;
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_keys", ACCY_I32, "n");
     if (pass->pairs)
