@@ -42,20 +42,33 @@ static uint64_t reverse_bits(uint64_t x) {
     return reversed;
 }
 
-static uint64_t permute(uint64_t low, uint64_t high, uint64_t selector) {
-    uint64_t bytes = high << 32 | low, result = 0;
-    for (int i = 0; i < 4; i++, selector >>= 4) {
-        uint64_t byte = bytes >> (8 * (selector & 7)) & 0xff;
-        result |= (selector & 8 ? (byte >> 7) * 0xff : byte) << (8 * i);
-    }
+static inline uint64_t picked_byte(uint64_t bytes, uint64_t selector, int i) {
+    return (bytes >> (8 * (selector >> 4 * i & 7)) & 0xff) << 8 * i;
+}
+
+static inline uint64_t permute(uint64_t low, uint64_t high, uint64_t selector) {
+    uint64_t bytes = high << 32 | low;
+    uint64_t result = picked_byte(bytes, selector, 0) | picked_byte(bytes, selector, 1) |
+                      picked_byte(bytes, selector, 2) | picked_byte(bytes, selector, 3);
+    /* The top bit of a nibble spreads the sign over its byte. */
+    for (int i = 0; (selector & 0x8888) && i < 4; i++)
+        if (selector >> 4 * i & 8)
+            result = (result & ~(UINT64_C(0xff) << 8 * i)) | (result >> (8 * i + 7) & 1) * 0xff << 8 * i;
     return result;
 }
 
-static uint64_t logic3(uint64_t table, uint64_t x, uint64_t y, uint64_t z) {
-    uint64_t by_z[4];
-    for (int row = 0; row < 4; row++, table >>= 2)
-        by_z[row] = (~z & (0 - (table & 1))) | (z & (0 - (table >> 1 & 1)));
-    return (~x & ((~y & by_z[0]) | (y & by_z[1]))) | (x & ((~y & by_z[2]) | (y & by_z[3])));
+static inline uint32_t blend(uint32_t mask, uint32_t set, uint32_t clear) {
+    return (mask & set) | (~mask & clear);
+}
+
+/* The two rows of the truth table from this one, by z. */
+static inline uint32_t by_z(uint32_t table, int row, uint32_t z) {
+    return blend(z, 0 - (table >> (row + 1) & 1), 0 - (table >> row & 1));
+}
+
+static inline uint32_t logic3(uint32_t table, uint32_t x, uint32_t y, uint32_t z) {
+    return blend(x, blend(y, by_z(table, 6, z), by_z(table, 4, z)),
+                 blend(y, by_z(table, 2, z), by_z(table, 0, z)));
 }
 
 static uint64_t widen_f16(uint16_t half) {

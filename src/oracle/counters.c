@@ -7,12 +7,12 @@ enum { SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4 };
 static uint32_t distinct_units(const struct access *access, uint32_t lane_mask, uintptr_t unit_bytes,
                                uintptr_t *units) {
     uint32_t count = 0;
-    for (const struct lane_access *each = access->lanes; each < access->lanes + access->count; each++) {
-        uintptr_t unit = (uintptr_t)each->at / unit_bytes;
+    EACH_TURN (turn, access) {
+        uintptr_t unit = turn->address / unit_bytes;
         uint32_t i = count;
         while (i && units[i - 1] != unit)
             i--;
-        if (!i && (lane_mask >> each->lane & 1))
+        if (!i && (lane_mask >> turn->lane & 1))
             units[count++] = unit;
     }
     return count;

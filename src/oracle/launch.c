@@ -44,17 +44,16 @@ static bool map_shared_arrays(struct launch *launch, struct block *block) {
     block->written =
         (struct written){(uintptr_t)block->shared, (uintptr_t)block->shared + kernel->shared_bytes};
     block->written.lines = arena_alloc(&launch->arena, written_size(&block->written));
-    block->pages =
-        arena_alloc(&launch->arena, ceil_div(kernel->shared_bytes, PAGE_BYTES) * sizeof *block->pages);
     for (uint32_t i = 0; i < kernel->shared_count; i++)
         block->regions[FIRST_SHARED_REGION + i] =
             (struct region){.name = kernel->shared[i].name,
                             .data = block->shared + kernel->shared[i].offset,
                             .bytes = kernel->shared[i].bytes,
                             .written = &block->written,
+                            .page = {.bytes = (uint32_t)round_up(kernel->shared[i].bytes, MAX_VECTOR_BYTES)},
                             .writable = true,
                             .watched = true};
-    return block->written.lines && block->pages;
+    return block->written.lines != NULL;
 }
 
 static bool create_warps(struct launch *launch, struct block *block) {

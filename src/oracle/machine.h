@@ -13,6 +13,9 @@
 #define EACH_WARP(warp, launch, block) \
     for (struct warp *warp = (block)->warps; (warp) < (block)->warps + (launch)->warps_per_block; (warp)++)
 
+/* For the loops over lanes that a constant argument specialises. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
 /* One value in every lane of a warp, as zero-extended bits. */
 typedef uint64_t lanes[WARP_SIZE];
 
@@ -26,7 +29,8 @@ enum { OFFSET_BITS = 48, FIRST_SHARED_REGION = ACCY_MAX_PARAMS };
 struct program_step {
     struct operation operation;
     uint32_t result, operand[MAX_OPERANDS]; /* slots */
-    bool counts;                            /* as an instruction that a GPU would issue */
+    uint8_t kind;
+    bool counts; /* as an instruction that a GPU would issue */
 };
 
 struct program {
@@ -77,6 +81,7 @@ struct region {
     unsigned char *data;
     uint64_t bytes;
     struct written *written; /* NULL where reads need no check */
+    struct page page;        /* of a shared array; global memory is in the launch's table */
     bool writable;
     bool watched; /* for races, which memory that the launch cannot write is free of */
 };
@@ -89,7 +94,6 @@ struct block {
     struct region regions[FIRST_SHARED_REGION + ACCY_MAX_SHARED_ARRAYS];
     unsigned char *shared;
     struct written written;
-    struct page *pages;
     uint64_t settled; /* accesses up to this clock are ordered before all its threads */
     struct knowledge *known;
 };
@@ -113,6 +117,7 @@ struct launch {
     uint64_t random;
     uint64_t first_block, block_stride;
     uint64_t changes; /* to memory */
+    uint64_t signals; /* atomic accesses to global memory, by which alone blocks may talk */
 
     bool checked;
     struct record_layout layout;
@@ -120,18 +125,20 @@ struct launch {
     struct oracle_counters *counters;
 };
 
-/* A warp's load, store or atomic, with its active lanes in the order of their turns. */
+/* The lanes of a warp's load, store or atomic that reach one region, in the order of their turns. */
 struct access {
     const struct inst *inst;
     const struct inst *buffer;
+    struct region *region;
     uint32_t bytes; /* of each lane */
     uint32_t count;
-    struct lane_access {
-        unsigned char *at;
-        const struct region *region;
+    struct turn {
+        uintptr_t address;
         uint32_t lane;
-    } lanes[WARP_SIZE];
+    } turns[WARP_SIZE];
 };
+#define EACH_TURN(turn, access) \
+    for (const struct turn *turn = (access)->turns, *end = (turn) + (access)->count; (turn) < end; (turn)++)
 
 static inline uint64_t *slot_of(const struct launch *launch, const struct warp *warp, uint32_t slot) {
     return slot & UNIFORM_SLOT ? launch->uniform[slot & ~UNIFORM_SLOT] : warp->slots[slot];

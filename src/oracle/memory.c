@@ -12,84 +12,91 @@ void run_slice(const struct inst *inst, accy_type index_type, uint64_t *restrict
             (buffer[lane] & ~mask) | ((buffer[lane] + (((index[lane] ^ sign) - sign) << shift)) & mask);
 }
 
-/* Finds each active lane's bytes. */
-static accy_status resolve(const struct launch *launch, const struct warp *warp, struct access *access) {
-    const uint64_t *address = slot_of(launch, warp, launch->program->steps[warp->pc].operand[0]);
-    const struct region *regions = warp->block->regions;
-    uint64_t mask = offset_mask(access->buffer->space), bytes = access->bytes, shift = access->inst->imm;
-    bool writes = access->inst->op != OP_LOAD;
-    struct lane_access *next = access->lanes;
-    EACH_ACTIVE_LANE (lane, warp->mask) {
-        const struct region *region = &regions[address[lane] >> OFFSET_BITS];
-        uint64_t offset = (address[lane] + shift) & mask;
-        if (offset + bytes > region->bytes)
-            return report_access(launch, warp, lane, "is outside its %" PRIu64 " elements",
-                                 region->bytes / accy_type_size(access->buffer->type));
-        unsigned char *at = region->data + offset;
-        if ((uintptr_t)at & (bytes - 1))
-            return report_access(launch, warp, lane, "is not aligned to %" PRIu64 " bytes", bytes);
-        if (writes && !region->writable)
-            return report_access(launch, warp, lane, "is declared ACCY_READ");
-        *next++ = (struct lane_access){at, region, lane};
+static accy_status report_address(const struct launch *launch, const struct warp *warp,
+                                  const struct access *access, uint32_t lane, uint64_t offset) {
+    if (offset + access->bytes <= access->region->bytes)
+        return report_access(launch, warp, lane, "is not aligned to %u bytes", access->bytes);
+    return report_access(launch, warp, lane, "is outside its %" PRIu64 " elements",
+                         access->region->bytes / accy_type_size(access->buffer->type));
+}
+
+/* Takes from `pending` its first lane and all others that reach the same region, and finds their bytes. */
+static accy_status resolve(const struct launch *launch, const struct warp *warp, uint32_t *pending,
+                           struct access *access) {
+    const uint64_t *buffer = slot_of(launch, warp, launch->program->steps[warp->pc].operand[0]);
+    uint32_t first = (uint32_t)__builtin_ctz(*pending), elsewhere = 0;
+    uint64_t number = buffer[first] >> OFFSET_BITS, mask = offset_mask(access->buffer->space);
+    access->region = &warp->block->regions[number];
+    uint64_t bytes = access->bytes, shift = access->inst->imm, size = access->region->bytes;
+    uintptr_t data = (uintptr_t)access->region->data;
+    struct turn *next = access->turns;
+    EACH_ACTIVE_LANE (lane, *pending) {
+        uint64_t offset = (buffer[lane] + shift) & mask;
+        if (buffer[lane] >> OFFSET_BITS != number)
+            elsewhere |= 1u << lane;
+        else if (offset + bytes > size || ((data + offset) & (bytes - 1)))
+            return report_address(launch, warp, access, lane, offset);
+        else
+            *next++ = (struct turn){data + offset, lane};
     }
-    access->count = (uint32_t)(next - access->lanes);
+    access->count = (uint32_t)(next - access->turns);
+    *pending = elsewhere;
+    if (access->inst->op != OP_LOAD && !access->region->writable)
+        return report_access(launch, warp, first, "is declared ACCY_READ");
     return ACCY_OK;
 }
 
+/* Exchanging each turn with the one a drawn mask away can put any two lanes in either order. */
 static void shuffle_turns(struct launch *launch, struct access *access) {
-    uint64_t bits = 0;
-    for (uint32_t i = 1; i < access->count; i++, bits >>= 8) {
-        bits = i % 8 == 1 ? random_next(&launch->random) : bits;
-        struct lane_access *other = &access->lanes[(bits & 0xff) * (i + 1) >> 8], moved = *other;
-        *other = access->lanes[i];
-        access->lanes[i] = moved;
-    }
+    uint32_t apart = random_next(&launch->random) % WARP_SIZE, count = access->count;
+    while (apart >= count)
+        apart /= 2;
+    struct turn before[WARP_SIZE];
+    memcpy(before, access->turns, sizeof before);
+    for (uint32_t i = 0; i < count; i++)
+        access->turns[i] = before[(i ^ apart) < count ? i ^ apart : i];
 }
 
 static accy_status check_written(const struct launch *launch, const struct warp *warp,
                                  const struct access *access) {
     const struct inst *inst = access->inst;
-    bool only_writes = inst->op == OP_STORE ||
-                       (inst->op == OP_ATOMIC && inst->atomic == ACCY_ATOMIC_EXCHANGE && !inst->uses);
-    for (const struct lane_access *each = access->lanes; each < access->lanes + access->count; each++) {
-        if (!each->region->written)
-            continue;
-        uint16_t *line = written_line(each->region->written, (uintptr_t)each->at);
-        uint16_t bits = written_bits((uintptr_t)each->at, access->bytes);
-        if (only_writes)
-            *line |= bits;
-        else if (bits & ~*line)
-            return report_access(launch, warp, each->lane, "is read, but nothing has written it");
+    const struct written written = *access->region->written;
+    uint32_t bytes = access->bytes;
+    if (inst->op == OP_STORE ||
+        (inst->op == OP_ATOMIC && inst->atomic == ACCY_ATOMIC_EXCHANGE && !inst->uses)) {
+        EACH_TURN (turn, access)
+            *written_line(&written, turn->address) |= written_bits(turn->address, bytes);
+        return ACCY_OK;
     }
+    EACH_TURN (turn, access)
+        if (written_bits(turn->address, bytes) & ~*written_line(&written, turn->address))
+            return report_access(launch, warp, turn->lane, "is read, but nothing has written it");
     return ACCY_OK;
 }
 
 /* With the size a constant, each copy is one instruction. */
-static inline void load_elements(const struct access *access, size_t size, size_t part,
-                                 uint64_t *restrict out) {
-    for (const struct lane_access *each = access->lanes, *end = each + access->count; each < end; each++) {
+SPECIALISED void load_elements(const struct access *access, size_t size, uint64_t sign, size_t part,
+                               uint64_t *restrict out) {
+    EACH_TURN (turn, access) {
         uint64_t value = 0;
-        memcpy(&value, each->at + part * size, size);
-        out[each->lane] = value;
+        memcpy(&value, (const void *)(turn->address + part * size), size);
+        out[turn->lane] = sign ? (uint32_t)((value ^ sign) - sign) : value;
     }
 }
 
-static inline void store_elements(const struct access *access, size_t size, size_t part, const uint64_t *in) {
-    for (const struct lane_access *each = access->lanes, *end = each + access->count; each < end; each++)
-        memcpy(each->at + part * size, &in[each->lane], size);
+SPECIALISED void store_elements(const struct access *access, size_t size, size_t part, const uint64_t *in) {
+    EACH_TURN (turn, access)
+        memcpy((void *)(turn->address + part * size), &in[turn->lane], size);
 }
 
 static void load(const struct access *access, size_t part, uint64_t *out) {
     accy_type type = access->buffer->type;
     switch (accy_type_size(type)) {
-    case 1: load_elements(access, 1, part, out); break;
-    case 2: load_elements(access, 2, part, out); break;
-    case 4: load_elements(access, 4, part, out); break;
-    default: load_elements(access, 8, part, out); break;
+    case 1: load_elements(access, 1, type == ACCY_I8 ? 0x80 : 0, part, out); break;
+    case 2: load_elements(access, 2, type == ACCY_I16 ? 0x8000 : 0, part, out); break;
+    case 4: load_elements(access, 4, 0, part, out); break;
+    default: load_elements(access, 8, 0, part, out); break;
     }
-    uint64_t sign = type == ACCY_I8 ? 0x80 : type == ACCY_I16 ? 0x8000 : 0;
-    for (uint32_t lane = 0; sign && lane < WARP_SIZE; lane++)
-        out[lane] = (uint32_t)((out[lane] ^ sign) - sign);
 }
 
 static void store(const struct access *access, size_t part, const uint64_t *in) {
@@ -112,8 +119,8 @@ static uint64_t atomic_result(const struct inst *inst, enum space space, uint64_
                                   ACCY_OP_AND, ACCY_OP_OR,  ACCY_OP_XOR};
     if (inst->atomic >= ACCY_ATOMIC_EXCHANGE)
         return inst->atomic == ACCY_ATOMIC_EXCHANGE || old == expected ? value : old;
-    if (inst->atomic == ACCY_ATOMIC_ADD && type_in(inst->type, INTEGERS))
-        return old + value;
+    if (inst->atomic == ACCY_ATOMIC_OR)
+        return old | value;
     struct operation operation = {ops[inst->atomic], inst->type, inst->type, 0};
     if (inst->type == ACCY_F32 && space == SPACE_GLOBAL)
         return flush_subnormal(evaluate_one(operation, flush_subnormal(old), flush_subnormal(value), 0));
@@ -121,16 +128,20 @@ static uint64_t atomic_result(const struct inst *inst, enum space space, uint64_
 }
 
 /* Tells whether memory changed. */
-static inline bool update_elements(const struct access *access, size_t size, uint64_t *out,
-                                   const uint64_t *value, const uint64_t *expected) {
+SPECIALISED bool update_elements(const struct access *access, size_t size, uint64_t *out,
+                                 const uint64_t *value, const uint64_t *expected) {
+    const struct inst *inst = access->inst;
+    bool counts = inst->atomic == ACCY_ATOMIC_ADD && type_in(inst->type, INTEGERS);
     uint64_t changed = 0;
-    for (const struct lane_access *each = access->lanes, *end = each + access->count; each < end; each++) {
+    EACH_TURN (turn, access) {
+        uint32_t lane = turn->lane;
         uint64_t old = 0;
-        memcpy(&old, each->at, size);
-        uint64_t result =
-            atomic_result(access->inst, access->buffer->space, old, value[each->lane], expected[each->lane]);
-        memcpy(each->at, &result, size);
-        out[each->lane] = old;
+        memcpy(&old, (const void *)turn->address, size);
+        uint64_t result = counts
+                              ? old + value[lane]
+                              : atomic_result(inst, access->buffer->space, old, value[lane], expected[lane]);
+        memcpy((void *)turn->address, &result, size);
+        out[lane] = old;
         changed |= old ^ result;
     }
     return changed != 0;
@@ -159,15 +170,20 @@ accy_status run_access(struct launch *launch, struct warp *warp) {
     access.inst = &launch->kernel->insts[warp->pc];
     access.buffer = operand_of(launch->kernel, access.inst, 0);
     access.bytes = accy_type_size(access.buffer->type) * access.inst->width;
-    TRY(resolve(launch, warp, &access));
-    if (launch->counters)
-        count_access(launch->counters, &access);
-    if (launch->seeded && access.inst->ordering >= ACCY_RELAXED)
-        shuffle_turns(launch, &access);
-    if (launch->checked) {
-        TRY(check_races(launch, warp, &access));
-        TRY(check_written(launch, warp, &access));
+    for (uint32_t pending = warp->mask; pending;) {
+        TRY(resolve(launch, warp, &pending, &access));
+        if (launch->counters)
+            count_access(launch->counters, &access);
+        if (launch->seeded && access.inst->ordering >= ACCY_RELAXED)
+            shuffle_turns(launch, &access);
+        if (launch->checked && access.region->watched)
+            TRY(check_races(launch, warp, &access));
+        if (launch->checked && access.region->written)
+            TRY(check_written(launch, warp, &access));
+        transfer(launch, warp, &access);
     }
-    transfer(launch, warp, &access);
+    launch->signals += access.inst->ordering >= ACCY_RELAXED && access.buffer->space == SPACE_GLOBAL;
+    if (access.inst->ordering >= ACCY_RELEASE)
+        order_tick(launch, warp);
     return ACCY_OK;
 }

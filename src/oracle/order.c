@@ -2,8 +2,7 @@
  * acquires and fences order any threads, which takes knowledge. */
 #include "oracle/machine.h"
 
-/* A clock that runs out stops. Later accesses then look ordered: a race may be missed, but none is made up.
- */
+/* A clock that runs out stops. Later accesses look ordered: a race may be missed, but none is made up. */
 void order_tick(const struct launch *launch, struct warp *warp) {
     warp->clock += warp->clock < launch->layout.last_clock;
 }
@@ -11,8 +10,8 @@ void order_tick(const struct launch *launch, struct warp *warp) {
 void order_reset(const struct launch *launch, struct block *block) {
     block->settled = 0;
     knowledge_clear(&block->known);
-    for (uint32_t i = 0; i < ceil_div(launch->kernel->shared_bytes, PAGE_BYTES); i++)
-        page_forget_releases(&block->pages[i]);
+    for (uint32_t i = 0; i < launch->kernel->shared_count; i++)
+        page_forget_releases(&block->regions[FIRST_SHARED_REGION + i].page);
     EACH_WARP (warp, launch, block) {
         warp->settled = 0;
         warp->clock = 1;
@@ -48,6 +47,8 @@ bool order_barrier(const struct launch *launch, struct block *block) {
         warp->settled = warp->clock = block->settled;
         order_tick(launch, warp);
     }
+    for (uint32_t i = 0; i < launch->kernel->shared_count; i++)
+        page_settle(&block->regions[FIRST_SHARED_REGION + i].page);
     return true;
 }
 

@@ -64,6 +64,7 @@ static void assign_slots(struct program *program, struct allocator *a) {
         struct program_step *step = &program->steps[at];
         step->operation =
             (struct operation){inst->op, (uint8_t)working_type(kernel, inst), inst->type, inst->imm};
+        step->kind = op_info[inst->op].kind;
         step->counts = is_issued(inst);
         program->releases = program->releases || inst->op == OP_FENCE || inst->ordering >= ACCY_RELEASE;
         for (uint32_t i = 0; i < MAX_OPERANDS; i++)

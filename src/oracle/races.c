@@ -13,7 +13,8 @@ struct checker {
     struct launch *launch;
     struct warp *warp;
     bool shared;
-    uint64_t block_field, first_of_block;
+    uint64_t who; /* the fields of the block and the thread */
+    uint64_t first_of_block;
     /* Records from `floor` to floor + span come before the block's last barrier. In shared memory that takes
      * in the blocks that had it earlier, so nothing has to be cleared for a new one. */
     uint64_t floor, span;
@@ -37,25 +38,30 @@ static const struct inst *inst_in(const struct launch *launch, uint64_t record) 
     return &launch->kernel->insts[(record & low_bits(launch->layout.clock_shift)) >> PC_SHIFT];
 }
 
-static bool is_acquired(const struct checker *c, uint64_t old, uint64_t now) {
-    const struct record_layout *layout = &c->launch->layout;
+static bool is_acquired(const struct launch *launch, const struct warp *warp, uint64_t old, uint64_t now) {
+    const struct record_layout *layout = &launch->layout;
     uint32_t block = (uint32_t)(old >> layout->block_shift), thread = thread_in(old);
     uint64_t clock = old >> layout->clock_shift & layout->last_clock;
-    return knowledge_covers(c->warp->block->known, block, thread, clock) ||
-           knowledge_covers(c->warp->threads[thread_in(now) % WARP_SIZE].known, block, thread, clock);
+    return knowledge_covers(warp->block->known, block, thread, clock) ||
+           knowledge_covers(warp->threads[thread_in(now) % WARP_SIZE].known, block, thread, clock);
 }
 
-static inline bool is_ordered(const struct checker *c, uint64_t old, uint64_t now) {
+SPECIALISED bool is_ordered(const struct checker *c, uint64_t old, uint64_t now) {
     if (old - c->floor <= c->span || !old)
         return true;
-    uint64_t apart = (old ^ now) & (c->block_field | THREAD_FIELD);
-    if (!apart || (apart <= LANE_FIELD && old - c->first_of_block <= c->warp_span))
+    uint64_t apart = (old ^ now) & c->who;
+    if (apart <= (old - c->first_of_block <= c->warp_span ? LANE_FIELD : 0))
         return true;
-    return c->warp->threads && is_acquired(c, old, now);
+    return c->warp->threads && is_acquired(c->launch, c->warp, old, now);
+}
+
+/* Whether no later access by any thread can race with it. */
+SPECIALISED bool is_over(const struct checker *c, uint64_t old) {
+    return c->shared && old <= c->span;
 }
 
 /* No ordering excuses a write to what is loaded as read-only. */
-static inline bool conflicts(const struct checker *c, uint64_t old, uint64_t now) {
+SPECIALISED bool conflicts(const struct checker *c, uint64_t old, uint64_t now) {
     uint64_t kinds = old | now;
     return (kinds & WRITES) && (kinds & PLAIN) && ((kinds & READ_ONLY) || !is_ordered(c, old, now));
 }
@@ -67,94 +73,150 @@ static bool is_in_loop(const accy_kernel *kernel, const struct inst *inst) {
     return false;
 }
 
-static accy_status report_race(const struct checker *c, uint64_t old, uint64_t now) {
-    const struct launch *launch = c->launch;
+static accy_status report_race(const struct launch *launch, const struct warp *warp, uint64_t old,
+                               uint64_t now) {
     uint64_t read = old & WRITES ? now : old, write = old & WRITES ? old : now;
     bool polls = !(read & WRITES) && !(write & PLAIN) && is_in_loop(launch->kernel, inst_in(launch, read));
     const char *relation = read & READ_ONLY ? "is both written and loaded as read-only: see"
                            : polls          ? "is polled through a plain load: it races with"
                                             : "races with";
-    return report_access(launch, c->warp, thread_in(now) % WARP_SIZE, "%s the %s by block %u, thread %u",
+    return report_access(launch, warp, thread_in(now) % WARP_SIZE, "%s the %s by block %u, thread %u",
                          relation, op_text(inst_in(launch, old)).text,
                          block_index(launch, (uint32_t)(old >> launch->layout.block_shift)), thread_in(old));
 }
 
-static inline uint64_t record_at(const struct page *page, enum plane plane, uint32_t cell) {
+SPECIALISED uint64_t record_at(const struct page *page, enum plane plane, size_t cell) {
     return page->planes[plane] ? page->planes[plane][cell] : 0;
 }
 
-static inline accy_status keep(const struct checker *c, struct page *page, enum plane plane, uint32_t cell,
-                               uint64_t record) {
+SPECIALISED accy_status keep(const struct checker *c, struct page *page, enum plane plane, size_t cell,
+                             uint64_t record) {
     if (!page->planes[plane] && !page_add_plane(page, plane, &c->launch->arena))
         return out_of_memory(c->launch->error);
     page->planes[plane][cell] = record;
     return ACCY_OK;
 }
 
+SPECIALISED accy_status meet(const struct checker *c, uint64_t old, uint64_t now) {
+    return conflicts(c, old, now) ? report_race(c->launch, c->warp, old, now) : ACCY_OK;
+}
+
 /* Whether `now` can meet all that `old` can: plain accesses meet more than atomic ones. */
-static inline bool is_as_strict(uint64_t now, uint64_t old) {
+SPECIALISED bool is_as_strict(uint64_t now, uint64_t old) {
     return !(old & ~now & (PLAIN | READ_ONLY));
 }
 
-static inline accy_status check_read(const struct checker *c, struct page *page, uint32_t cell,
-                                     uint64_t now) {
-    uint64_t write = record_at(page, LAST_WRITE, cell), near = record_at(page, NEAR_ACCESS, cell);
-    if (conflicts(c, write, now))
-        return report_race(c, write, now);
-    if (!(now & PLAIN) && conflicts(c, record_at(page, FAR_ACCESS, cell), now))
-        return report_race(c, record_at(page, FAR_ACCESS, cell), now);
+SPECIALISED accy_status check_read(const struct checker *c, struct page *page, size_t cell, uint64_t now) {
+    uint64_t near = record_at(page, NEAR_ACCESS, cell);
+    TRY(meet(c, record_at(page, LAST_WRITE, cell), now));
+    if (!(now & PLAIN))
+        TRY(meet(c, record_at(page, FAR_ACCESS, cell), now));
     if (near & READ_ONLY)
         return ACCY_OK;
     if ((now & READ_ONLY) || (is_as_strict(now, near) && is_ordered(c, near, now)))
         return keep(c, page, NEAR_ACCESS, cell, now);
-    uint64_t far = record_at(page, FAR_ACCESS, cell), who = c->block_field | THREAD_FIELD;
-    bool better =
-        is_as_strict(now, far) && (!is_as_strict(far, now) || ((now ^ near) & who) > ((far ^ near) & who));
-    return better || (!(far & WRITES) && is_ordered(c, far, now)) ? keep(c, page, FAR_ACCESS, cell, now)
-                                                                  : ACCY_OK;
+    uint64_t far = record_at(page, FAR_ACCESS, cell);
+    bool better = is_as_strict(now, far) &&
+                  (!is_as_strict(far, now) || ((now ^ near) & c->who) > ((far ^ near) & c->who));
+    return better || is_over(c, far) || (!(far & WRITES) && is_ordered(c, far, now))
+               ? keep(c, page, FAR_ACCESS, cell, now)
+               : ACCY_OK;
 }
 
-static inline accy_status check_write(const struct checker *c, struct page *page, uint32_t cell,
-                                      uint64_t now) {
-    for (enum plane plane = 0; plane < PLANES; plane++) {
-        uint64_t old = record_at(page, plane, cell);
-        if (conflicts(c, old, now))
-            return report_race(c, old, now);
-    }
-    /* Atomics do not race with each other, so each must still meet the plain write that came before them. */
+SPECIALISED accy_status check_write(const struct checker *c, struct page *page, size_t cell, uint64_t now) {
     uint64_t write = record_at(page, LAST_WRITE, cell);
-    if (!is_as_strict(now, write) && !(c->shared && write <= c->span))
+    TRY(meet(c, write, now));
+    TRY(meet(c, record_at(page, NEAR_ACCESS, cell), now));
+    TRY(meet(c, record_at(page, FAR_ACCESS, cell), now));
+    /* Atomics do not race with each other, so each must still meet the plain write that came before them. */
+    if (!is_as_strict(now, write) && !is_over(c, write))
         TRY(keep(c, page, FAR_ACCESS, cell, write));
     return keep(c, page, LAST_WRITE, cell, now);
 }
 
-static inline accy_status check_cells(const struct checker *c, struct page *page, uint32_t offset,
-                                      uint32_t bytes, uint64_t record) {
-    uint32_t cell = offset >> page->cell_shift, end = (offset + bytes) >> page->cell_shift;
-    for (; cell < end; cell++)
-        TRY(record & WRITES ? check_write(c, page, cell, record) : check_read(c, page, cell, record));
-    return ACCY_OK;
+SPECIALISED accy_status check_cell(const struct checker *c, struct page *page, size_t cell, uint64_t now) {
+    return now & WRITES ? check_write(c, page, cell, now) : check_read(c, page, cell, now);
 }
 
-/* An atomic access acquires before it is checked and releases after, so both take in the access itself. */
-static accy_status check_atomic(const struct checker *c, const struct access *access, struct page *page,
-                                uint32_t offset, uint64_t record) {
+/* Any lane's access. An atomic one acquires before it is checked and releases after, so that both take in
+ * the access itself. */
+static accy_status check_lane(const struct checker *c, const struct access *access, struct page *page,
+                              size_t offset, uint64_t now) {
     struct launch *launch = c->launch;
-    uint32_t lane = thread_in(record) % WARP_SIZE;
-    if (!page->released)
-        page->released = arena_alloc(&launch->arena, PAGE_BYTES / RELEASE_BYTES * sizeof(struct knowledge *));
-    if (!page->released)
+    uint32_t lane = thread_in(now) % WARP_SIZE;
+    bool synchronizes = c->warp->threads && !(now & PLAIN);
+    if (synchronizes && !page->released && !page_add_releases(page, &launch->arena))
         return out_of_memory(launch->error);
-    struct knowledge **released = &page->released[offset / RELEASE_BYTES];
-    if (access->inst->op != OP_STORE && !order_read(c->warp, lane, access->inst, *released))
+    struct knowledge **released = synchronizes ? &page->released[offset / RELEASE_BYTES] : NULL;
+    if (released && access->inst->op != OP_STORE && !order_read(c->warp, lane, access->inst, *released))
         return out_of_memory(launch->error);
-    TRY(check_cells(c, page, offset, access->bytes, record));
+    for (size_t cell = offset >> page->cell_shift; cell < (offset + access->bytes) >> page->cell_shift;
+         cell++)
+        TRY(check_cell(c, page, cell, now));
+    if (!released)
+        return ACCY_OK;
     /* A store ends the earlier releases, unless they may be a neighbour's. An update carries them on. */
     if (access->inst->op == OP_STORE && access->bytes >= RELEASE_BYTES)
         knowledge_clear(released);
-    if ((record & WRITES) && !order_write(c->warp, lane, access->inst, released))
-        return out_of_memory(launch->error);
+    return !(now & WRITES) || order_write(c->warp, lane, access->inst, released)
+               ? ACCY_OK
+               : out_of_memory(launch->error);
+}
+
+/* Consecutive turns of an access that fall in one page. */
+struct run {
+    struct page *page;
+    uintptr_t base;
+    const struct turn *first, *end;
+};
+
+/* The usual case, where each lane has one cell and synchronises nothing. */
+SPECIALISED accy_status check_simple_run(struct checker c, struct run run, uint64_t stamp, uint64_t kind) {
+    uint32_t shift = run.page->cell_shift;
+    stamp = (stamp & ~low_bits(KIND_BITS)) | kind;
+    for (const struct turn *turn = run.first; turn < run.end; turn++)
+        TRY(check_cell(&c, run.page, (turn->address - run.base) >> shift,
+                       stamp | (uint64_t)turn->lane << KIND_BITS));
     return ACCY_OK;
+}
+
+static accy_status check_run(const struct checker *c, const struct access *access, struct run run,
+                             uint64_t stamp) {
+    struct page *page = run.page;
+    if (!page || ((!page->cell_bytes || page->cell_bytes > access->bytes) &&
+                  !page_refine(page, access->bytes, &c->launch->arena)))
+        return out_of_memory(c->launch->error);
+    if (page->cell_bytes == access->bytes) {
+        uint64_t kind = stamp & low_bits(KIND_BITS);
+        if (kind == PLAIN)
+            return check_simple_run(*c, run, stamp, PLAIN);
+        if (kind == (PLAIN | WRITES))
+            return check_simple_run(*c, run, stamp, PLAIN | WRITES);
+        if (kind == WRITES && !c->warp->threads)
+            return check_simple_run(*c, run, stamp, WRITES);
+    }
+    for (const struct turn *turn = run.first; turn < run.end; turn++)
+        TRY(check_lane(c, access, page, turn->address - run.base, stamp | turn->lane << KIND_BITS));
+    return ACCY_OK;
+}
+
+/* Scattered stores miss the cache in the data and in its records. Asking for all first overlaps the waits. */
+static uint32_t split_into_runs(struct launch *launch, const struct access *access, struct run *runs) {
+    uint32_t count = 0;
+    struct run *run = NULL;
+    EACH_TURN (turn, access) {
+        if (!run || turn->address - run->base >= GLOBAL_PAGE_BYTES) {
+            run = &runs[count++];
+            *run = (struct run){page_at(&launch->pages, turn->address),
+                                turn->address / GLOBAL_PAGE_BYTES * GLOBAL_PAGE_BYTES, turn};
+        }
+        run->end = turn + 1;
+        __builtin_prefetch((const void *)turn->address);
+        if (run->page && run->page->planes[LAST_WRITE])
+            __builtin_prefetch(run->page->planes[LAST_WRITE] +
+                               ((turn->address - run->base) >> run->page->cell_shift));
+    }
+    return count;
 }
 
 static struct checker checker_for(struct launch *launch, struct warp *warp, bool shared) {
@@ -164,7 +226,7 @@ static struct checker checker_for(struct launch *launch, struct warp *warp, bool
     return (struct checker){.launch = launch,
                             .warp = warp,
                             .shared = shared,
-                            .block_field = ~low_bits(launch->layout.block_shift),
+                            .who = ~low_bits(launch->layout.block_shift) | THREAD_FIELD,
                             .first_of_block = first,
                             .floor = shared ? 0 : first,
                             .span = shared ? first + span : span,
@@ -178,29 +240,16 @@ static uint64_t kind_of(const struct inst *inst) {
 
 accy_status check_races(struct launch *launch, struct warp *warp, const struct access *access) {
     const struct checker c = checker_for(launch, warp, access->buffer->space == SPACE_SHARED);
-    uint64_t common = c.first_of_block | warp->clock << launch->layout.clock_shift |
-                      (uint64_t)warp->pc << PC_SHIFT | thread_of(warp, 0) << KIND_BITS |
-                      kind_of(access->inst);
-    bool synchronizes = warp->threads && !(common & PLAIN);
-    uintptr_t base = c.shared ? (uintptr_t)warp->block->shared : 0, page_number = UINTPTR_MAX;
-    uint32_t bytes = access->bytes;
-    struct page *page = NULL;
-    for (const struct lane_access *each = access->lanes; each < access->lanes + access->count; each++) {
-        if (!each->region->watched)
-            continue;
-        uintptr_t address = (uintptr_t)each->at - base;
-        if (c.shared)
-            page = &warp->block->pages[address / PAGE_BYTES];
-        else if (address / PAGE_BYTES != page_number)
-            page = page_at(&launch->pages, address, &launch->arena);
-        page_number = address / PAGE_BYTES;
-        if (!page || (page->cell_bytes - 1 >= bytes && !page_refine(page, bytes, &launch->arena)))
-            return out_of_memory(launch->error);
-        uint64_t record = common | each->lane << KIND_BITS;
-        TRY(synchronizes ? check_atomic(&c, access, page, address % PAGE_BYTES, record)
-                         : check_cells(&c, page, address % PAGE_BYTES, bytes, record));
-    }
-    if (access->inst->ordering >= ACCY_RELEASE)
-        order_tick(launch, warp);
+    uint64_t stamp = c.first_of_block | warp->clock << launch->layout.clock_shift |
+                     (uint64_t)warp->pc << PC_SHIFT | thread_of(warp, 0) << KIND_BITS | kind_of(access->inst);
+    if (c.shared)
+        return check_run(&c, access,
+                         (struct run){&access->region->page, (uintptr_t)access->region->data, access->turns,
+                                      access->turns + access->count},
+                         stamp);
+    struct run runs[WARP_SIZE];
+    uint32_t count = split_into_runs(launch, access, runs);
+    for (uint32_t i = 0; i < count; i++)
+        TRY(check_run(&c, access, runs[i], stamp));
     return ACCY_OK;
 }

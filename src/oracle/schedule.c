@@ -2,7 +2,8 @@
 #include "oracle/machine.h"
 
 enum {
-    LONGEST_BURST = 8,       /* rounds that one block may have in a row */
+    LONGEST_BURST = 6,       /* stretches that one block may have in a row */
+    LONGEST_STRETCH = 256,   /* rounds */
     DEADLOCK_TURNS = 1 << 22 /* without a change to memory, for waits that count their trips */
 };
 
@@ -107,6 +108,19 @@ static accy_status run_round(struct scheduler *s, struct block *block) {
     return ACCY_OK;
 }
 
+/* Rounds up to one in which the block may have talked to others. A race is found whatever the order, so
+ * changing blocks any sooner would only empty the caches. */
+static accy_status run_stretch(struct scheduler *s, struct block *block) {
+    uint64_t signals = s->launch->signals;
+    for (uint32_t round = 0; round < LONGEST_STRETCH; round++) {
+        uint64_t turns = s->turns;
+        TRY(run_round(s, block));
+        if (s->launch->signals != signals || s->turns == turns || !block->running)
+            break;
+    }
+    return ACCY_OK;
+}
+
 /* Called when no warp can run: either all are done, or some spin for ever. */
 static accy_status check_finished(const struct launch *launch) {
     for (struct block *block = launch->in_flight; block < launch->in_flight + launch->resident; block++)
@@ -125,8 +139,8 @@ accy_status run_grid(struct launch *launch) {
         turns = s.turns;
         uint32_t first = draw(launch, launch->resident);
         for (uint32_t i = 0; i < launch->resident; i++)
-            for (uint32_t rounds = 1 + draw(launch, 1 + draw(launch, LONGEST_BURST)); rounds; rounds--)
-                TRY(run_round(&s, &launch->in_flight[(first + i) % launch->resident]));
+            for (uint32_t left = 1 + draw(launch, 1 + draw(launch, LONGEST_BURST)); left; left--)
+                TRY(run_stretch(&s, &launch->in_flight[(first + i) % launch->resident]));
     }
     return check_finished(launch);
 }

@@ -155,7 +155,7 @@ accy_status run_warp(struct launch *launch, struct warp *warp) {
         uint64_t *out = slot_of(launch, warp, step->result);
         uint64_t *x = slot_of(launch, warp, step->operand[0]), *y = slot_of(launch, warp, step->operand[1]);
         instructions += step->counts;
-        switch (op_info[op].kind) {
+        switch (step->kind) {
         case KIND_PURE: TRY(run_pure(launch, warp, step, out, x, y)); break;
         case KIND_LEAF: run_leaf(launch, warp, op, out); break;
         case KIND_WARP:
