@@ -11,8 +11,10 @@ test_dep = declare_dependency(
 )
 
 # Each folder adds its sources to these. Host tests run once, and device tests on the oracle and on CUDA.
+# .ci/steps/15-fuzz links each fuzz target with libFuzzer and runs it.
 host_tests = {}
 device_tests = {}
+fuzz_targets = {}
 foreach folder : ['core', 'ir', 'oracle', 'base', 'sort', 'rows', 'topk', 'scan', 'tuning', 'tools', 'hosts']
   subdir(folder)
 endforeach
@@ -34,4 +36,18 @@ foreach device : ['oracle', 'cuda']
   foreach name, program : device_programs
     test(name, program[0], args: program[1], env: {'ACCY_TEST_DEVICE': device}, suite: device, timeout: 600)
   endforeach
+endforeach
+
+# Every build compiles them, so that they keep up with the code.
+foreach name, sources : fuzz_targets
+  target = static_library('fuzz_' + name, sources, dependencies: files_dep)
+  if cc.get_id() == 'clang'
+    executable(
+      'fuzz_' + name,
+      link_whole: target,
+      link_args: '-fsanitize=fuzzer',
+      dependencies: files_dep,
+      build_by_default: false,
+    )
+  endif
 endforeach

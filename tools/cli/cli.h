@@ -8,7 +8,7 @@
 
 /* ---- options.c ---- */
 
-enum { CLI_MAX_REPEATS = 16, CLI_MAX_GROUPS = 6 };
+enum { CLI_MAX_REPEATS = 16, CLI_MAX_GROUPS = 8 };
 
 struct cli_list {
     const char *of[CLI_MAX_REPEATS];
@@ -58,6 +58,8 @@ enum { CLI_USAGE = 0x100 };
 
 /* Reads a whole number in decimal, or a power such as 2^20 or 10^6. */
 bool cli_number(const char *text, uint64_t *number);
+/* Reads a type's name as the value of the option `name`. */
+accy_status cli_type(const char *name, const char *value, accy_type *type, accy_error *error);
 
 /* ---- suggest.c ---- */
 

@@ -51,7 +51,7 @@ static accy_status store_choice(const char *name, const char *choices, const cha
     return usage_error(error, "%s takes %s, not '%s'", name, choices, value);
 }
 
-static accy_status store_type(const char *name, const char *value, accy_type *type, accy_error *error) {
+accy_status cli_type(const char *name, const char *value, accy_type *type, accy_error *error) {
     char names[80] = "";
     for (accy_type each = ACCY_U8; each <= ACCY_F64; each++)
         (void)snprintf(names + strlen(names), sizeof names - strlen(names), "|%s", accy_type_name(each));
@@ -67,7 +67,7 @@ static accy_status store(const struct cli_option *option, const char *name, cons
     if (option->number && !cli_number(value, option->number))
         return usage_error(error, "%s takes a whole number below 2^64, not '%s'", name, value);
     if (option->type)
-        return store_type(name, value, option->type, error);
+        return cli_type(name, value, option->type, error);
     if (option->choice)
         return store_choice(name, option->value, value, option->choice, error);
     if (option->list && option->list->count == CLI_MAX_REPEATS)

@@ -1,0 +1,252 @@
+/* Works out a text's header, and where the wanted numbers lie below it. */
+#include "accy/files/table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* NumPy writes the header as a comment, whose mark is no column. */
+static struct record without_comment_mark(struct record record) {
+    struct cursor cursor = record.start;
+    struct record rest;
+    if (!has_comment_mark(&record))
+        return record;
+    cursor.at++;
+    return next_record(&cursor, 0, &rest) && rest.start.line == record.start.line ? rest : record;
+}
+
+static void start_below(const struct record *header, struct table *table) {
+    struct record again;
+    table->body = header->start;
+    (void)next_record(&table->body, 0, &again);
+}
+
+/* ---- A header that is known by a column's name ---- */
+
+static bool is_filler(char c) {
+    return c == ' ' || c == '_' || c == '"' || (c >= '\t' && c <= '\r');
+}
+
+/* 2 for the same name, 1 if only letter case, spaces and underscores differ, else 0. */
+static int likeness(struct bytes cell, const char *name) {
+    if (cell.size == strlen(name) && !memcmp(cell.data, name, cell.size))
+        return 2;
+    for (const char *at = cell.data, *end = at + cell.size;; at++, name++) {
+        while (at < end && is_filler(*at))
+            at++;
+        while (is_filler(*name))
+            name++;
+        if (at == end || !*name)
+            return at == end && !*name;
+        if (tolower((unsigned char)*at) != tolower((unsigned char)*name))
+            return 0;
+    }
+}
+
+/* Gives how many cells are the best match. */
+static uint64_t match_name(const struct record *record, const char *name, uint64_t *column) {
+    struct cursor cursor = record->start;
+    struct cell cell;
+    uint64_t matches = 0;
+    int best = 1;
+    for (uint64_t i = 0; next_cell(&cursor, &cell); i++) {
+        int like = likeness(cell.text, name);
+        if (like >= best)
+            matches = like > best ? 1 : matches + 1, best = like, *column = i;
+    }
+    return matches;
+}
+
+/* A title may repeat the name, so a record as wide as the table is preferred. */
+static bool find_named(struct cursor cursor, const char *name, uint64_t reach, struct record *header) {
+    struct record record;
+    uint64_t column = 0;
+    bool found = false;
+    for (uint32_t seen = 0; seen < SAMPLE_RECORDS && next_record(&cursor, 0, &record); seen++) {
+        struct record bare = without_comment_mark(record);
+        bool bare_matches = match_name(&bare, name, &column);
+        if (!bare_matches && !match_name(&record, name, &column))
+            continue;
+        struct record match = bare_matches ? bare : record;
+        if (!found || match.reach > header->reach)
+            *header = match, found = true;
+        if (match.reach >= reach && !has_comment_mark(&record))
+            break;
+    }
+    return found;
+}
+
+/* Below a name that has its line to itself, spaces and commas belong to the numbers. */
+static bool find_lone_name(struct cursor cursor, const char *name, struct table *table) {
+    struct record header, first;
+    struct table lone = {.width = 1};
+    cursor.separator = WHOLE_LINES;
+    if (!find_named(cursor, name, 1, &header))
+        return false;
+    start_below(&header, &lone);
+    cursor = lone.body;
+    if (next_record(&cursor, 0, &first) && !is_number(first.wanted))
+        return false;
+    *table = lone;
+    return true;
+}
+
+/* ---- A header that is known by its look ---- */
+
+/* Unlike a mistyped number. */
+static bool is_word(struct cell cell, const struct read_options *options) {
+    size_t signs = 0;
+    while (signs < cell.text.size && memchr("+-.,", cell.text.data[signs], 4))
+        signs++;
+    return signs < cell.text.size && !is_digit(cell.text.data[signs]) && !is_number(cell) &&
+           !is_missing(cell, options);
+}
+
+/* A record is a heading if it has words and no number, or a word where the next record has a number. */
+static bool is_heading(const struct record *record, struct cursor next, const struct read_options *options) {
+    struct cursor cursor = record->start;
+    struct record below;
+    bool has_below = next_record(&next, 0, &below), has_words = false, has_numbers = false;
+    for (struct cell cell, under; next_cell(&cursor, &cell);) {
+        bool word = is_word(cell, options);
+        if (has_below && next_cell(&below.start, &under) && word && is_number(under))
+            return true;
+        has_words |= word;
+        has_numbers |= is_number(cell);
+    }
+    return has_words && !has_numbers;
+}
+
+/* Passes comments, titles and the header, and leaves the table's body below them. `last` is the last of
+ * them, and has no cells if there was none. */
+static void pass_headings(const struct sample *sample, const struct read_options *options,
+                          struct table *table, struct record *last) {
+    struct cursor cursor = table->body;
+    bool has_columns = sample->longest_reach > sample->least_lead + 1;
+    *last = (struct record){0};
+    for (struct record record; next_record(&cursor, 0, &record);) {
+        bool comment = has_comment_mark(&record), is_wide = record.reach >= sample->reach;
+        bool is_title = !is_wide && is_word(record.wanted, options) && record.cells < sample->cells;
+        if (!comment && !is_title && !is_heading(&record, cursor, options))
+            return;
+        *last = record;
+        table->body = cursor;
+        /* What follows a header is data, even if its numbers are missing. */
+        bool splits_words = sample->separator == BLANKS && record.cells != sample->cells;
+        if (!comment && is_wide && !splits_words && (has_columns || record.reach - record.lead > 1) &&
+            sample->cells > 1)
+            return;
+    }
+}
+
+/* ---- The choice of cells ---- */
+
+/* Ends a message with the names of the columns. */
+static accy_status list_columns(const struct record *header, accy_status status, accy_error *error) {
+    struct cursor cursor = header->start;
+    const char *before = ". The columns are: ";
+    for (struct cell cell; header->cells && next_cell(&cursor, &cell); before = ", ") {
+        bool full = strlen(error->message) > sizeof error->message / 2;
+        set_error(error, status, "%s%s%s", error->message, before, full ? "..." : excerpt_of(cell.text).text);
+        if (full)
+            break;
+    }
+    return status;
+}
+
+static accy_status no_such_column(const struct record *header, const char *name, accy_error *error) {
+    struct suggestion suggestion = {name};
+    struct cursor cursor = header->start;
+    if (!header->cells)
+        return fail(error, ACCY_ERR_FILE, "it has no header, and so no column '%s'; give a number from 1",
+                    name);
+    for (struct cell cell; next_cell(&cursor, &cell);) {
+        struct excerpt excerpt = excerpt_of(cell.text);
+        suggestion_offer(&suggestion, excerpt.text, strlen(excerpt.text));
+    }
+    (void)unknown_name(&suggestion, "column", error);
+    return *suggestion.nearest ? ACCY_ERR_FILE : list_columns(header, ACCY_ERR_FILE, error);
+}
+
+static accy_status take_named(const struct record *header, const struct read_options *options,
+                              struct table *table, accy_error *error) {
+    uint64_t matches = match_name(header, options->column, &table->column);
+    if (matches > 1)
+        return fail(error, ACCY_ERR_FILE, "%" PRIu64 " columns are called '%s'; give %s a number from 1",
+                    matches, options->column, options->column_flag);
+    start_below(header, table);
+    table->width = header->cells;
+    return ACCY_OK;
+}
+
+/* A number past the last column may be a column's name, such as a year. */
+static accy_status take_numbered(uint64_t number, struct record first, const struct read_options *options,
+                                 struct table *table, accy_error *error) {
+    if (number && (number <= table->width || !table->width)) {
+        table->column = number - 1;
+        return ACCY_OK;
+    }
+    if (first.cells && match_name(&first, options->column, &table->column))
+        return take_named(&first, options, table, error);
+    return fail(error, ACCY_ERR_FILE, "there is no column %" PRIu64 ": they count from 1 to %" PRIu64, number,
+                table->width);
+}
+
+static accy_status take_unnamed(const struct sample *sample, const struct record *header,
+                                bool several_records, const struct read_options *options, struct table *table,
+                                accy_error *error) {
+    uint64_t lead = header->cells ? min_u64(header->lead, sample->least_lead) : sample->least_lead;
+    uint64_t columns = max_u64(header->reach, sample->longest_reach) - lead;
+    bool blanks = sample->separator == BLANKS;
+    if (options->rows) {
+        table->takes = LINES_AS_ROWS;
+    } else if (columns == 1 && !blanks) {
+        table->column = lead;
+    } else if (options->flat || columns == 1 ||
+               (!header->cells && (blanks || sample->separator == '\t' || !several_records))) {
+        table->takes = ALL_CELLS;
+        table->width = blanks ? 0 : header->cells;
+    } else {
+        bool may_be_decimal = sample->separator == ',' && columns == 2 && !header->cells;
+        set_error(error, ACCY_ERR_FILE,
+                  "it has %" PRIu64 " columns: choose one with %s, or take all with --rows or --flat%s",
+                  columns, options->column_flag,
+                  may_be_decimal ? "; if its commas are decimal marks, give --decimal comma" : "");
+        return list_columns(header, ACCY_ERR_FILE, error);
+    }
+    return ACCY_OK;
+}
+
+accy_status find_table(struct bytes text, const struct read_options *options, struct table *table,
+                       accy_error *error) {
+    struct cursor cursor = {text.data, text.data + text.size, .line = 1};
+    for (uint64_t i = 0; i < options->skip && cursor.at < cursor.end; i++)
+        skip_line(&cursor);
+    struct sample sample = find_separator(&cursor, options);
+    struct record heading, header = {0}, first = {0}, second;
+    uint64_t number = 0;
+    bool named = options->column && !cli_number(options->column, &number);
+    *table = (struct table){cursor};
+    if (named && !options->separator && find_lone_name(cursor, options->column, table))
+        return ACCY_OK;
+    if (named && find_named(cursor, options->column, sample.reach, &header))
+        return take_named(&header, options, table, error);
+
+    pass_headings(&sample, options, table, &heading);
+    if (heading.cells)
+        header = without_comment_mark(heading);
+    if (named)
+        return no_such_column(&header, options->column, error);
+    if (header.reach < sample.reach || (sample.separator == BLANKS && header.cells != sample.cells))
+        header = (struct record){0};
+    cursor = table->body;
+    bool has_records = next_record(&cursor, 0, &first), several = next_record(&cursor, 0, &second);
+    table->width = header.cells ? header.cells : has_records ? sample.cells : 0;
+    if (options->column)
+        TRY(take_numbered(number, header.cells ? header : first, options, table, error));
+    else if (has_records)
+        TRY(take_unnamed(&sample, &header, several, options, table, error));
+    if (heading.cells && !has_comment_mark(&heading))
+        cli_note("%s: taking line %" PRIu64 " as a header", options->name, heading.start.line);
+    return ACCY_OK;
+}
