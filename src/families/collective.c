@@ -12,6 +12,14 @@ accy_val warp_inclusive_sum(accy_builder *b, accy_val value) {
     return sum_over_lanes(b, value, WARP_SIZE);
 }
 
+accy_val warp_least(accy_builder *b, accy_val value) {
+    if (type_in(accy_type_of(b, value), WORDS))
+        return accy_warp_min(b, value);
+    for (uint32_t distance = 1; distance < WARP_SIZE; distance *= 2)
+        value = accy_min(b, value, accy_shuffle_xor(b, value, distance));
+    return value;
+}
+
 accy_val block_exclusive_sum(accy_builder *b, accy_val value, accy_val scratch, accy_val *total) {
     uint32_t warps = accy_builder_threads(b) / WARP_SIZE;
     accy_type type = accy_type_of(b, value);

@@ -11,6 +11,9 @@ static inline accy_val warp_index(accy_builder *b) {
 /* The sum of any number over this lane and those below. */
 accy_val warp_inclusive_sum(accy_builder *b, accy_val value);
 
+/* The least of any integer over the warp. */
+accy_val warp_least(accy_builder *b, accy_val value);
+
 /* The sum of any number over the threads below this one, and in `total`, if not NULL, over all. It passes
  * one barrier. `scratch` is shared, holds one such number for each warp, and may be written again only
  * after another barrier. */

@@ -20,6 +20,10 @@ static void check_flat_and_rows(struct checker *checker, uint32_t bits, uint64_t
     random_case(&c, bits % 3 ? ACCY_ROWS : ACCY_FLAT, state);
     c.n = random_length(state, bits);
     c.rows = 1 + random_next(state) % (3 * LONGEST >> bits);
+    if (random_next(state) % 4 == 0) { /* as if the rows lay far apart */
+        c.problem.structure = "on_chip,reach=100";
+        c.rows = min_u64(c.rows, 40);
+    }
     if (c.problem.layout == ACCY_FLAT && random_next(state) % 2) {
         c.problem.count_type = ACCY_U32 + random_next(state) % 4;
         c.count = random_next(state) % (c.n + c.n / 4 + 2);
@@ -39,8 +43,60 @@ static void check_segments(struct checker *checker, uint64_t rows, uint32_t most
     check_sort_case(checker, &c);
 }
 
+static void check_distributions(struct checker *checker, accy_type type, uint64_t n, uint64_t rows) {
+    struct sort_case c = {{.structure = "on_chip", .layout = ACCY_ROWS, .value_bytes = 4},
+                          {{.type = type}},
+                          .n = n,
+                          .rows = rows,
+                          .seed = checker->seed};
+    for (; c.distributions[0] < DISTRIBUTIONS; c.distributions[0]++)
+        check_sort_case(checker, &c);
+}
+
+/* Keys crowd at both ends of a range of `width` bits, `crowd` bits deep, so their top digits tie. */
+static void check_crowded_ends(struct checker *checker, accy_type type, uint32_t width, uint32_t crowd) {
+    enum { N = 1000 };
+    uint64_t keys[N], state = checker->seed;
+    for (uint32_t i = 0; i < N; i++) {
+        uint64_t distance = i < 2 ? 0 : random_next(&state) & low_bits(crowd);
+        set_element_bits(keys, type, i, i % 2 ? distance : low_bits(width) - distance);
+    }
+    check_sort_case(checker, &(struct sort_case){{.structure = "on_chip", .index_type = ACCY_U32},
+                                                 {{.type = type}},
+                                                 .elements = keys,
+                                                 .n = N,
+                                                 .seed = width});
+}
+
+/* The last key must pass `distance` others with its top digit, in as many exchanges. */
+static void check_straggler(struct checker *checker, uint32_t distance) {
+    uint32_t keys[LONGEST] = {UINT32_MAX / 2};
+    for (uint32_t i = 1; i <= distance; i++)
+        keys[i] = 1;
+    check_sort_case(checker, &(struct sort_case){{.structure = "on_chip", .index_type = ACCY_U32},
+                                                 {{.type = ACCY_U32}},
+                                                 .elements = keys,
+                                                 .n = distance + 2});
+}
+
+static void check_ties_of_top_digits(struct checker *checker) {
+    static const uint32_t widths[] = {21, 22, 23, 32, 44, 45, 64}; /* a digit of 1000 keys has 22 bits */
+    for (size_t i = 0; i < COUNT(widths); i++) {
+        accy_type type = widths[i] > 32 ? ACCY_U64 : ACCY_U32;
+        check_crowded_ends(checker, type, widths[i], 3);
+        check_crowded_ends(checker, type, widths[i], widths[i] - 12);
+    }
+    for (uint32_t distance = 9; distance <= 14; distance++)
+        check_straggler(checker, distance);
+    check_straggler(checker, LONGEST - 2);
+}
+
 void check_on_chip(struct checker *checker) {
     uint64_t state = checker->seed;
+    check_distributions(checker, ACCY_F32, 1024, 5);
+    check_distributions(checker, ACCY_I64, 3000, 1);
+    check_distributions(checker, ACCY_F64, 7, 300);
+    check_ties_of_top_digits(checker);
     for (uint32_t round = 0; round < (checker->effort == EFFORT_QUICK ? 1 : 20); round++) {
         for (uint32_t i = 0; i < 26; i++)
             check_flat_and_rows(checker, i % 13, &state);

@@ -1,6 +1,4 @@
-/* A bitonic network sorts 32-bit words, for which a comparator is just a minimum and a maximum. A word is a
- * digit of the code above the slot's place in its run, so the sort is stable, and a wider code takes one
- * round for each digit, from the lowest. */
+/* A bitonic network on 32-bit words, for which a comparator is just a minimum and a maximum. */
 #include "families/rows/network.h"
 
 enum { WARP_BITS = 5, VECTOR = 4 };
@@ -13,7 +11,7 @@ static accy_val word_place(accy_builder *b, accy_val slot) {
 }
 enum { WORD_PLACES = TILE_SLOTS + TILE_SLOTS / 8 + TILE_SLOTS / 16 };
 
-static accy_val word_at(accy_builder *b, accy_val thread_part, uint32_t item_part) {
+accy_val word_at(accy_builder *b, accy_val thread_part, uint32_t item_part) {
     accy_val words = accy_shared(b, "words", ACCY_U32, WORD_PLACES);
     return accy_slice(b, words,
                       accy_add(b, word_place(b, thread_part), word_place(b, accy_u32(b, item_part))));
@@ -55,10 +53,14 @@ static void compare(accy_builder *b, struct step step, accy_val *words) {
     }
 }
 
+void load_neighbours(accy_builder *b, accy_val words[TILE_ITEMS]) {
+    transfer(b, (struct step){0}, words, false);
+}
+
 /* Runs of up to 16 slots belong to one thread. */
 static void sort_in_threads(accy_builder *b, accy_val bits) {
     accy_val words[TILE_ITEMS];
-    transfer(b, (struct step){0}, words, false);
+    load_neighbours(b, words);
     for (uint32_t size = 1; size <= TILE_ITEM_BITS; size++) {
         ACCY_GUARD_WITH (b, accy_ge(b, bits, size), words, TILE_ITEMS) {
             compare(b, (struct step){0, size, true}, words);
@@ -86,7 +88,7 @@ static void merge(accy_builder *b, uint32_t size) {
     }
 }
 
-static void sort_words(accy_builder *b, accy_val bits) {
+void sort_words(accy_builder *b, accy_val bits) {
     accy_barrier(b);
     sort_in_threads(b, bits);
     for (uint32_t size = TILE_ITEM_BITS + 1; size <= TILE_BITS; size++) {
@@ -95,36 +97,4 @@ static void sort_words(accy_builder *b, accy_val bits) {
         }
     }
     accy_barrier(b);
-}
-
-/* The bits of x where the mask is set, and of y elsewhere. */
-static accy_val blend(accy_builder *b, accy_val mask, accy_val x, accy_val y) {
-    return accy_logic3(b, (0xF0 & 0xCC) | (~0xF0 & 0xAA), mask, x, y);
-}
-
-/* Reorders the sources by the digit of their codes that starts at bit `shift`. */
-static void sort_by_digit(accy_builder *b, accy_val codes, accy_val shift, accy_val bits, accy_val *sources) {
-    accy_val earlier = accy_shared(b, "sources", ACCY_U16, TILE_SLOTS);
-    accy_val in_run = accy_sub(b, accy_shl(b, accy_u32(b, 1), bits), 1);
-    for (uint32_t i = 0; i < TILE_ITEMS; i++) {
-        accy_val digit = accy_cast(b, ACCY_U32, accy_shr(b, accy_load(b, codes, sources[i]), shift));
-        accy_store(b, word_at(b, accy_thread(b), i * TILE_THREADS), 0,
-                   blend(b, in_run, tile_slot(b, i), accy_shl(b, digit, bits)));
-        accy_store(b, earlier, tile_slot(b, i), sources[i]);
-    }
-    sort_words(b, bits);
-    for (uint32_t i = 0; i < TILE_ITEMS; i++) {
-        accy_val word = accy_load(b, word_at(b, accy_thread(b), i * TILE_THREADS), 0);
-        sources[i] = accy_load(b, earlier, blend(b, in_run, word, tile_slot(b, i)));
-    }
-    accy_barrier(b);
-}
-
-void order_tile(accy_builder *b, accy_val codes, uint32_t code_bits, accy_val bits,
-                accy_val sources[TILE_ITEMS]) {
-    for (uint32_t i = 0; i < TILE_ITEMS; i++)
-        sources[i] = tile_slot(b, i);
-    ACCY_FOLD (b, shift, 0, code_bits, accy_sub(b, 32, bits), sources, TILE_ITEMS) {
-        sort_by_digit(b, codes, shift, bits, sources);
-    }
 }

@@ -1,4 +1,4 @@
-/* A block's stable sort of a tile in shared memory. The tile is cut into runs of 2^bits slots, and each is
+/* A block's sort of a tile in shared memory. The tile is cut into runs of 2^bits slots, and each is
  * sorted by itself. As `bits` is a run-time value, one kernel fits every length of row. */
 #ifndef ACCY_NETWORK_H
 #define ACCY_NETWORK_H
@@ -18,10 +18,21 @@ static inline accy_val tile_slot(accy_builder *b, uint32_t item) {
     return accy_add(b, accy_thread(b), item * TILE_THREADS);
 }
 
-/* Gives, for the slot of each of the thread's items, the slot whose code belongs there. `codes` is a shared
- * array of unsigned numbers of which the low `code_bits` count; each thread has just written its own slots,
- * and may write them again afterwards. `bits` is a u32 from 1 to TILE_BITS, the same in all threads. */
-void order_tile(accy_builder *b, accy_val codes, uint32_t code_bits, accy_val bits,
-                accy_val sources[TILE_ITEMS]);
+/* The shared word of the slot thread_part + item_part. The two have no bit in common. */
+accy_val word_at(accy_builder *b, accy_val thread_part, uint32_t item_part);
+/* The words of the TILE_ITEMS slots from thread * TILE_ITEMS on. */
+void load_neighbours(accy_builder *b, accy_val words[TILE_ITEMS]);
+/* Sorts the words of each run, between two barriers. `bits` is a u32 from 1 to TILE_BITS, the same in all
+ * threads. */
+void sort_words(accy_builder *b, accy_val bits);
+
+/* ---- order.c ---- */
+
+/* Orders each run stably by the codes, of which the low `code_bits` count; padding has every bit of the type
+ * set. `codes` holds those of the thread's items, and `sources` gets, for the slot of each, the slot whose
+ * element belongs there. `scratch` is shared, holds a code for each slot, and is free again after a barrier.
+ */
+void order_tile(accy_builder *b, const accy_val codes[TILE_ITEMS], uint32_t code_bits, accy_val bits,
+                accy_val scratch, accy_val sources[TILE_ITEMS]);
 
 #endif

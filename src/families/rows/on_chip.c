@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* A tile's rows start within this many elements, so that 32 bits hold the offset of any unit in it. */
+enum { TILE_REACH = 1 << 27 };
+
 uint64_t on_chip_limit(const accy_problem *problem) {
     (void)problem;
     return TILE_SLOTS;
@@ -21,10 +24,13 @@ static void describe_rows(accy_pipeline *p, const accy_problem *problem, uint64_
     for (uint32_t run = 2, used = 0; run < TILE_SLOTS; run *= 2)
         used += (uint32_t)snprintf(rows_in_tile + used, sizeof rows_in_tile - used, "n <= %u ? %u : ", run,
                                    TILE_SLOTS / run);
+    accy_pipeline_define(p, "tile_rows", "min(%s1, ceil(%" PRIu64 ", max(max(stride, out_stride), 1)))",
+                         rows_in_tile,
+                         min_u64(max_u64(structure_option(problem, "reach", TILE_REACH), 1), TILE_REACH));
     /* A count is checked even against a capacity of 0. */
     ACCY_WHEN (p, problem->count_type ? "1" : "total") {
         accy_pipeline_stage(p, &sort_rows_family, ACCY_STRUCT(accy_instance, .problem = problem),
-                            "grid = ceil(rows, %s1)", rows_in_tile);
+                            "grid = ceil(rows, tile_rows)");
     }
 }
 
@@ -61,6 +67,6 @@ const struct structure on_chip_structure = {
     .summary = "Sorts rows of up to 4096 elements in shared memory; leaves longer segments untouched",
     .operation = ACCY_SORT,
     .version = 1,
-    .options = "limit",
+    .options = "limit reach",
     .refuses = refuses,
     .describe = describe};

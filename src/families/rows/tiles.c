@@ -13,7 +13,7 @@ struct tile {
     accy_val sources[TILE_ITEMS];
 };
 
-/* Where the element of a slot lies, from the start of the tile's first row. */
+/* Where the element of a slot lies, from the start of the tile's first row. Rows take 32-bit offsets. */
 struct element {
     accy_val exists, in, out;
 };
@@ -37,14 +37,21 @@ static struct element element_of(accy_builder *b, const struct tile *tile, uint3
         return (struct element){accy_lt(b, slot, length), at, at};
     }
     accy_val run = accy_shr(b, slot, tile->bits), place = place_in_row(b, tile, slot);
-    accy_val column = accy_cast(b, ACCY_U64, place), row = accy_cast(b, ACCY_U64, run);
     if (tile->problem->layout == ACCY_SEGMENTS) {
-        accy_val at = accy_add(b, accy_load(b, segment_begins(b), run), column);
+        accy_val at = accy_add(b, accy_load(b, segment_begins(b), run), accy_cast(b, ACCY_U64, place));
         return (struct element){accy_lt(b, place, accy_load(b, segment_lengths(b), run)), at, at};
     }
-    accy_val in = accy_add(b, accy_mul(b, row, scalar(b, "stride")), column);
-    accy_val out = accy_add(b, accy_mul(b, row, scalar(b, "out_stride")), column);
+    accy_val in = accy_add(b, accy_mul(b, run, accy_cast(b, ACCY_U32, scalar(b, "stride"))), place);
+    accy_val out = accy_add(b, accy_mul(b, run, accy_cast(b, ACCY_U32, scalar(b, "out_stride"))), place);
     return (struct element){accy_and(b, accy_lt(b, place, length), accy_lt(b, run, tile->rows)), in, out};
+}
+
+/* The same tile, as far as the compiler can tell another. So it works out each column's addresses afresh,
+ * instead of spilling those of the last. */
+static struct tile renewed(accy_builder *b, const struct tile *tile) {
+    struct tile copy = *tile;
+    copy.bits = accy_shuffle(b, tile->bits, 0);
+    return copy;
 }
 
 /* Codes and columns take turns in one array, of the widest among them. */
@@ -71,10 +78,9 @@ static struct column column_of(accy_builder *b, const struct tile *tile, enum po
 }
 
 /* Padding gets the greatest code, and stays last because the sort is stable. Gives each key's first field. */
-static void stage_codes(accy_builder *b, const struct tile *tile, accy_val *fields) {
+static void load_codes(accy_builder *b, const struct tile *tile, accy_val *codes, accy_val *fields) {
     const accy_key *key = tile->problem->keys;
     accy_val in = column_of(b, tile, PORT_KEYS_IN).units, exists[TILE_ITEMS];
-    accy_val codes = stage(b, tile->problem, code_type(key));
     struct raw_key keys[TILE_ITEMS];
     for (uint32_t i = 0; i < TILE_ITEMS; i++) {
         struct element element = element_of(b, tile, i);
@@ -86,7 +92,7 @@ static void stage_codes(accy_builder *b, const struct tile *tile, accy_val *fiel
         }
     }
     for (uint32_t i = 0; i < TILE_ITEMS; i++) {
-        accy_val code = accy_const(b, code_type(key), low_bits(code_bits(key)));
+        accy_val code = accy_const(b, code_type(key), UINT64_MAX);
         /* A user's function sees only real keys. */
         if (key->function.build) {
             ACCY_GUARD_WITH (b, exists[i], &code, 1) {
@@ -95,14 +101,15 @@ static void stage_codes(accy_builder *b, const struct tile *tile, accy_val *fiel
         } else {
             code = accy_select(b, exists[i], key_code(b, key, keys[i]), code);
         }
-        accy_store(b, codes, tile_slot(b, i), code);
+        codes[i] = code;
         fields[i] = keys[i].field[0];
     }
 }
 
 static void load_units(accy_builder *b, const struct tile *tile, struct column in, accy_val *units) {
+    struct tile same = renewed(b, tile);
     for (uint32_t i = 0; i < TILE_ITEMS; i++) {
-        struct element element = element_of(b, tile, i);
+        struct element element = element_of(b, &same, i);
         units[i] = accy_const(b, value_type(accy_type_of(b, in.units)), 0);
         ACCY_GUARD_WITH (b, element.exists, &units[i], 1) {
             units[i] =
@@ -112,8 +119,9 @@ static void load_units(accy_builder *b, const struct tile *tile, struct column i
 }
 
 static void store_units(accy_builder *b, const struct tile *tile, struct column out, const accy_val *units) {
+    struct tile same = renewed(b, tile);
     for (uint32_t i = 0; i < TILE_ITEMS; i++) {
-        struct element element = element_of(b, tile, i);
+        struct element element = element_of(b, &same, i);
         ACCY_GUARD_DO (b, element.exists) {
             accy_store(b, out.units, accy_mul(b, element.out, out.width), units[i]);
         }
@@ -144,12 +152,21 @@ static void move_column(accy_builder *b, const struct tile *tile, enum port from
     }
 }
 
+/* A thread holds its keys while it sorts their words, and later a column's units and their addresses. */
+static uint32_t resident_blocks(const accy_problem *problem) {
+    uint32_t bytes = key_bytes(problem->keys);
+    if (bytes > 4)
+        return bytes > 8 ? 1 : 2;
+    return problem->layout == ACCY_SEGMENTS || problem->value_bytes > 4 ? 3 : 4;
+}
+
 static void sort_tile(accy_builder *b, struct tile *tile) {
     const accy_problem *problem = tile->problem;
     const accy_key *key = problem->keys;
-    accy_val units[TILE_ITEMS];
-    stage_codes(b, tile, units);
-    order_tile(b, stage(b, problem, code_type(key)), code_bits(key), tile->bits, tile->sources);
+    accy_val codes[TILE_ITEMS], units[TILE_ITEMS];
+    accy_builder_min_blocks(b, resident_blocks(problem));
+    load_codes(b, tile, codes, units);
+    order_tile(b, codes, code_bits(key), tile->bits, stage(b, problem, code_type(key)), tile->sources);
     if (writes_keys(problem) && key->fields == 1)
         store_in_order(b, tile, column_of(b, tile, PORT_KEYS_OUT), units);
     else if (writes_keys(problem))
@@ -163,17 +180,14 @@ static void sort_tile(accy_builder *b, struct tile *tile) {
     store_units(b, tile, column_of(b, tile, PORT_INDICES), units);
 }
 
-static accy_val runs_in_tiles(accy_builder *b, accy_val tiles, accy_val bits) {
-    return accy_shl(b, tiles, accy_sub(b, TILE_BITS, bits));
-}
-
 static void sort_rows(accy_builder *b, const accy_problem *problem) {
     struct tile tile = {problem, .first = row_at(b, problem, accy_u64(b, 0))};
     tile.bits = run_bits(b, tile.first.length, 1);
     if (problem->layout == ACCY_ROWS) {
-        accy_val first = runs_in_tiles(b, accy_cast(b, ACCY_U64, accy_block(b)), tile.bits);
+        accy_val most = scalar(b, "tile_rows"),
+                 first = accy_mul(b, accy_cast(b, ACCY_U64, accy_block(b)), most);
         tile.first = row_at(b, problem, first);
-        tile.rows = accy_cast(b, ACCY_U32, accy_min(b, accy_sub(b, scalar(b, "rows"), first), TILE_SLOTS));
+        tile.rows = accy_cast(b, ACCY_U32, accy_min(b, accy_sub(b, scalar(b, "rows"), first), most));
     }
     sort_tile(b, &tile);
 }
