@@ -105,7 +105,7 @@ need_wheel() {
 need_snapshot() {
     SNAPSHOT=$SCRATCH/accy
     git init -q "$SNAPSHOT"
-    tracked | tar -c --ignore-failed-read -T - | tar -x -C "$SNAPSHOT"
+    tracked . | tar -c --ignore-failed-read -T - | tar -x -C "$SNAPSHOT"
     git -C "$SNAPSHOT" add -A
     git -C "$SNAPSHOT" -c user.name=CI -c user.email= commit -q --no-verify -m Snapshot
 }

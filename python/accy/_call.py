@@ -36,7 +36,7 @@ class Call:
             device = f"cuda:{kind.gpu}"
             self.stream = kind.current_stream() if stream is None else _stream_handle(stream)
         self.context = _native.context(device)
-        self.views: list[View] = []  # None may be freed before the call has ended.
+        self.views: list[View] = []  # Their memory must outlive the call.
         self.input = self.keep(kind.view(kind.like, self.stream))
         self.index_dtype = kind.widest(DTYPES["int64"])
 
@@ -91,7 +91,8 @@ class Call:
         return view
 
     def result(self, out: Any, view: View) -> Any:
-        if self.kind.waits and self.kind.gpu is not None:
+        # Nothing else tells the producer's allocator that the inputs are still in use.
+        if not self.kind.allocates and self.kind.gpu is not None:
             _core.synchronize(self.context.handle, self.stream)
         return self.kind.result(view) if out is None else out
 
@@ -100,9 +101,12 @@ class Call:
             return int(view.on_host()[0])
         return _core.download_count(self.context.handle, view.address, self.stream)
 
-    def run(self, problem: Problem, **arguments: int) -> None:
-        plan = _native.plan(self.context, problem)
-        _core.plan_run(plan, self.kind.gpu is None, self.stream, **arguments)
+    def run(self, problem: Problem, n: int, rows: int = 1, k: int = 0, **arguments: int) -> None:
+        plan, on_host = _native.plan(self.context, problem), self.kind.gpu is None
+        # A library that caches memory may hold all of the GPU's, and leave none for accy's pool.
+        if self.kind.allocates and not on_host and (size := _core.plan_workspace(plan, n, rows, k)):
+            arguments |= {"workspace": self.empty((size,), DTYPES["uint8"]).address, "workspace_bytes": size}
+        _core.plan_run(plan, on_host, self.stream, n=n, rows=rows, k=k, **arguments)
 
     def run_along(self, problem: Problem, keys: View, axis: int, k: int = 0, **outputs: View) -> None:
         """Runs on each line along the axis. What a plan cannot reach goes through a dense copy."""
@@ -114,12 +118,7 @@ class Call:
         targets = {name: view.with_last(axis) for name, view in outputs.items()}
         direct = dict(targets)
         for name, view in targets.items():
-            if (
-                problem.operation != _core.TOP_K
-                and view[:4] == keys[:4]
-                and name == "keys_out"
-                and view.is_dense()
-            ):
+            if name == "keys_out" and problem.operation != _core.TOP_K and view.same_dense(keys):
                 problem = problem._replace(flags=problem.flags | _core.IN_PLACE)
             elif not view.is_dense() or view.overlaps(keys):
                 direct[name] = self.empty(view.shape, view.dtype)

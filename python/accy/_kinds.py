@@ -45,7 +45,7 @@ class Array:
 class Kind:
     """Any DLPack producer. accy allocates the results, and waits for them."""
 
-    waits = True  # Nothing tells the producer's allocator that the inputs are still in use.
+    allocates = False
     mutable = True
 
     def __init__(self, like: Any) -> None:
@@ -105,9 +105,9 @@ class Jax(Kind):
 
 
 class Allocating(Kind):
-    """A library whose own allocator gives the results, in stream order."""
+    """A library whose own allocator gives the results and the scratch memory, in stream order."""
 
-    waits = False
+    allocates = True
 
     def result(self, view: View) -> Any:
         return view.owner
@@ -179,7 +179,7 @@ _LIBRARIES = (
 def kind_of(array: Any) -> Kind:
     for module, name, kind in _LIBRARIES:
         if isinstance(array, getattr(sys.modules.get(module), name, ())):
-            if not hasattr(array, "__dlpack__"):
+            if not hasattr(array, "__dlpack_device__"):
                 raise TypeError("accy cannot run while a function is being traced")
             return kind(array)
     return Kind(array) if hasattr(array, "__dlpack__") else NumPy(np.asanyarray(array))

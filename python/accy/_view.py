@@ -69,6 +69,11 @@ class View(NamedTuple):
     def is_dense(self) -> bool:
         return self.row_stride() == self.shape[-1]
 
+    def same_dense(self, other: View) -> bool:
+        """Whether both are the same elements, and dense."""
+        place = (self.address, self.dtype, self.shape)
+        return place == (other.address, other.dtype, other.shape) and self.is_dense() and other.is_dense()
+
     def on_host(self) -> np.ndarray[Any, Any]:
         """The elements as NumPy's unsigned integers, which copy bit for bit."""
         return np.asarray(_HostMemory(self))

@@ -39,7 +39,7 @@ static PyObject *tuple_of(const int64_t *values, int32_t count) {
 }
 
 static PyObject *describe(const struct tensor *t, bool read_only) {
-    return Py_BuildValue("K(iii)NNN", (unsigned long long)((uintptr_t)t->data + t->byte_offset), t->code,
+    return Py_BuildValue("K(iii)NNN", (unsigned long long)(uintptr_t)t->data + t->byte_offset, t->code,
                          t->bits, t->lanes, tuple_of(t->shape, t->axes),
                          t->strides ? tuple_of(t->strides, t->axes) : Py_NewRef(Py_None),
                          PyBool_FromLong(read_only));

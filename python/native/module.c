@@ -104,19 +104,31 @@ static PyObject *plan_create(PyObject *module, PyObject *args) {
     return PyLong_FromVoidPtr(plan);
 }
 
+static PyObject *plan_workspace(PyObject *module, PyObject *args) {
+    (void)module;
+    accy_plan *plan;
+    accy_args shape = {.size = sizeof shape};
+    uint64_t bytes = 0;
+    if (!PyArg_ParseTuple(args, "O&KKK", to_pointer, &plan, &shape.n, &shape.rows, &shape.k))
+        return NULL;
+    CALL(accy_plan_workspace(plan, &shape, &bytes, &error));
+    return PyLong_FromUnsignedLongLong(bytes);
+}
+
 static PyObject *plan_run(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
-    static char *names[] = {"plan", "on_host",  "stream",  "n",       "keys",      "rows",        "stride",
-                            "k",    "keys_out", "indices", "needles", "count_out", "run_lengths", NULL};
+    static char *names[] = {"plan",        "on_host",   "stream",          "n",       "keys",    "rows",
+                            "stride",      "k",         "keys_out",        "indices", "needles", "count_out",
+                            "run_lengths", "workspace", "workspace_bytes", NULL};
     accy_plan *plan;
     int on_host;
     accy_column column = {.size = sizeof column};
     accy_args run = {.size = sizeof run, .keys = &column};
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&pO&KO&|KKKO&O&O&O&O&", names, to_pointer, &plan,
-                                     &on_host, to_pointer, &run.stream, &run.n, to_pointer, &column.in,
-                                     &run.rows, &run.stride, &run.k, to_pointer, &column.out, to_pointer,
-                                     &run.indices, to_pointer, &run.needles, to_pointer, &run.count_out,
-                                     to_pointer, &run.run_lengths))
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "O&pO&KO&|KKKO&O&O&O&O&O&K", names, to_pointer, &plan, &on_host, to_pointer,
+            &run.stream, &run.n, to_pointer, &column.in, &run.rows, &run.stride, &run.k, to_pointer,
+            &column.out, to_pointer, &run.indices, to_pointer, &run.needles, to_pointer, &run.count_out,
+            to_pointer, &run.run_lengths, to_pointer, &run.workspace, &run.workspace_bytes))
         return NULL;
     CALL(on_host ? accy_plan_run_host(plan, &run, &error) : accy_plan_run(plan, &run, &error));
     Py_RETURN_NONE;
@@ -130,6 +142,7 @@ static PyMethodDef methods[] = {
     {"release", release, METH_VARARGS},
     {"download_count", download_count, METH_VARARGS},
     {"plan_create", plan_create, METH_VARARGS},
+    {"plan_workspace", plan_workspace, METH_VARARGS},
     {"plan_run", (PyCFunction)(void (*)(void))plan_run, METH_VARARGS | METH_KEYWORDS},
     {"copy_create", copy_create, METH_VARARGS},
     {"copy_run", copy_run, METH_VARARGS},

@@ -1,11 +1,13 @@
 """What is taken, what comes back, and what is refused."""
 
+import contextlib
 import gc
 import os
 import subprocess
 import sys
 import threading
 import weakref
+from types import SimpleNamespace
 
 import device_array
 import numpy as np
@@ -81,6 +83,39 @@ def test_the_producer_is_told_the_stream(gpu):
     for given in (None, 0, stream, type("Stream", (), {"cuda_stream": stream})()):
         assert gpu.get(accy.sort(x, stream=given)).tolist() == [[1, 2, 3], [4, 5, 6]]
     assert x.streams == [1, 1, stream, stream]
+
+
+def test_a_library_with_an_allocator_gives_all_the_memory(gpu, monkeypatch):
+    """A stand-in for CuPy, which does not run on the simulator."""
+    streams, allocated_on = [device_array.new_stream()], []
+
+    @contextlib.contextmanager
+    def external_stream(stream):
+        streams.append(stream)
+        yield
+        streams.pop()
+
+    def empty(shape, dtype):
+        allocated_on.append(streams[-1])
+        array = gpu.put(np.zeros(shape, dtype))
+        array.data = SimpleNamespace(ptr=array.allocation.address)
+        return array
+
+    cuda = SimpleNamespace(
+        Device=contextlib.nullcontext,
+        ExternalStream=external_stream,
+        get_current_stream=lambda: SimpleNamespace(ptr=streams[-1]),
+    )
+    cupy = SimpleNamespace(ndarray=device_array.DeviceArray, empty=empty, cuda=cuda)
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.delattr(accy._core, "allocate")
+    monkeypatch.delattr(accy._core, "synchronize")
+    host = np.random.default_rng(1).random(50000, np.float32)
+    x, other = gpu.put(host), device_array.new_stream()
+    for given in (None, other):
+        np.testing.assert_array_equal(gpu.get(accy.sort(x, stream=given)), np.sort(host))
+    assert x.streams == [streams[0], other]
+    assert allocated_on == [streams[0]] * 2 + [other] * 2  # The result and the scratch.
 
 
 def test_dense_and_padded_rows_are_not_copied(gpu, monkeypatch):

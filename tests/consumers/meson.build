@@ -1,0 +1,3 @@
+project('consumer', 'c')
+
+executable('sort', 'sort.c', dependencies: dependency('accy'))
