@@ -86,7 +86,7 @@ static void check_ties_of_top_digits(struct checker *checker) {
         check_crowded_ends(checker, type, widths[i], 3);
         check_crowded_ends(checker, type, widths[i], widths[i] - 12);
     }
-    for (uint32_t distance = 9; distance <= 14; distance++)
+    for (uint32_t distance = 22; distance <= 27; distance++)
         check_straggler(checker, distance);
     check_straggler(checker, LONGEST - 2);
 }

@@ -9,9 +9,8 @@
 
 enum {
     WARPS = TILE_THREADS / WARP_SIZE,
-    /* Each round may make a quarter of the exchanges of the one before, so the last may make none. */
-    FIRST_EXCHANGES = TILE_SLOTS / 4,
-    EXCHANGE_ROUNDS = 7
+    /* The exchanges that a round may make start at one for each slot and halve, so the last may make none. */
+    EXCHANGE_ROUNDS = TILE_BITS + 2
 };
 
 struct runs {
@@ -129,7 +128,7 @@ static accy_val settle_ties(accy_builder *b, const struct runs *runs) {
         order_pairs(b, runs, accy_and(b, ties, 0x5555), accy_slice(b, counts, round));
         order_pairs(b, runs, accy_and(b, ties, 0xaaaa), accy_slice(b, counts, round));
         exchanges = accy_load(b, counts, round);
-        accy_val allowed = accy_shr(b, FIRST_EXCHANGES, accy_mul(b, round, 2));
+        accy_val allowed = accy_shr(b, TILE_SLOTS, round);
         accy_while(b, accy_and(b, accy_ne(b, exchanges, 0), accy_le(b, exchanges, allowed)));
     }
     return accy_eq(b, exchanges, 0);
