@@ -277,6 +277,41 @@ ACCY_API accy_status accy_pipeline_for_radix_pass(accy_registry *registry, const
 ACCY_API accy_status accy_radix_pass_scalars(const char *name, uint64_t extent, uint32_t position,
                                              uint64_t *scalars, accy_error *error);
 
+/* ---- Tuning ----
+ *
+ * A table names the fastest structure for a device, a problem and a range of sizes. A context that is given
+ * its file follows it. Change a table from one thread at a time. */
+
+typedef struct accy_tuning accy_tuning;
+
+/* What was timed. A winner serves all extents that round up to the same powers of two. */
+typedef struct accy_tuning_key {
+    uint32_t size;
+    uint32_t reserved;
+    const accy_device_info *device;
+    const accy_problem *problem; /* its `structure` is ignored */
+    uint64_t n, rows, k;         /* as in accy_args */
+} accy_tuning_key;
+
+/* Reads the table at `path`, or makes an empty one for NULL. A file that is missing, corrupt, truncated or
+ * over 16 MiB gives ACCY_ERR_FILE, and one of a newer version ACCY_ERR_VERSION. */
+ACCY_API accy_status accy_tuning_create(const char *path, accy_tuning **tuning, accy_error *error);
+ACCY_API void accy_tuning_destroy(accy_tuning *tuning);
+/* Notes that a run of the structure took this long, as the mean of `samples` runs. */
+ACCY_API accy_status accy_tuning_add(accy_tuning *tuning, const accy_tuning_key *key, const char *structure,
+                                     uint64_t nanoseconds, uint32_t samples, accy_error *error);
+/* Uses up the measurements. A key with two structures or more loses its earlier winner, and gets a new one if
+ * the second fastest is slower by the margin (0 for 2%). `winners`, which may be NULL, counts the new ones.
+ */
+ACCY_API accy_status accy_tuning_pick(accy_tuning *tuning, double margin_percent, uint32_t *winners,
+                                      accy_error *error);
+/* The string lives as long as the table. ACCY_ERR_NO_MATCH if the key has no winner, or only one that was
+ * timed with another version of its kernels. */
+ACCY_API accy_status accy_tuning_resolve(const accy_tuning *tuning, const accy_tuning_key *key,
+                                         const char **structure, accy_error *error);
+/* Writes the winners. The file is replaced whole, or not at all. */
+ACCY_API accy_status accy_tuning_save(const accy_tuning *tuning, const char *path, accy_error *error);
+
 #ifdef __cplusplus
 }
 #endif

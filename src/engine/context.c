@@ -18,7 +18,9 @@ accy_status accy_context_create(const accy_context_options *options, accy_contex
     if (!made)
         return out_of_memory(error);
     pthread_mutex_init(&made->lock, NULL);
-    accy_status status = device_open(&ours, &made->device, error);
+    accy_status status =
+        ours.tuning_path ? accy_tuning_create(ours.tuning_path, &made->tuning, error) : ACCY_OK;
+    status = status ? status : device_open(&ours, &made->device, error);
     if (status)
         accy_context_destroy(made);
     else
@@ -26,13 +28,20 @@ accy_status accy_context_create(const accy_context_options *options, accy_contex
     return status;
 }
 
+static void drop_sort_plans(accy_context *context) {
+    for (size_t i = 0; i < COUNT(context->sort_plans); i++) {
+        accy_plan_destroy(context->sort_plans[i]);
+        context->sort_plans[i] = NULL;
+    }
+}
+
 void accy_context_destroy(accy_context *context) {
     if (!context)
         return;
-    for (size_t i = 0; i < COUNT(context->sort_plans); i++)
-        accy_plan_destroy(context->sort_plans[i]);
+    drop_sort_plans(context);
     if (context->device)
         context->device->ops->destroy(context->device);
+    accy_tuning_destroy(context->tuning);
     pthread_mutex_destroy(&context->lock);
     free(context);
 }
@@ -57,6 +66,10 @@ static accy_status leave(accy_context *context, accy_status status) {
 
 accy_status accy_context_trim(accy_context *context, accy_error *error) {
     TRY(enter(context, error));
+    pthread_mutex_lock(&context->lock);
+    if (!context->sorts_running)
+        drop_sort_plans(context);
+    pthread_mutex_unlock(&context->lock);
     return leave(context, context->device->ops->trim(context->device, error));
 }
 
@@ -113,8 +126,13 @@ accy_status accy_sort(accy_context *context, accy_type type, void *keys, uint64_
     accy_plan **plan = &context->sort_plans[accy_type_size(type) ? type : ACCY_NONE];
     pthread_mutex_lock(&context->lock);
     accy_status status = *plan ? ACCY_OK : accy_plan_create(context, problem, plan, error);
+    context->sorts_running += !status;
     pthread_mutex_unlock(&context->lock);
     TRY(status);
-    return accy_plan_run_host(
+    status = accy_plan_run_host(
         *plan, ACCY_STRUCT(accy_args, .n = n, .keys = ACCY_STRUCT(accy_column, .in = keys)), error);
+    pthread_mutex_lock(&context->lock);
+    context->sorts_running--;
+    pthread_mutex_unlock(&context->lock);
+    return status;
 }

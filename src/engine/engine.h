@@ -9,14 +9,18 @@
 
 struct accy_context {
     struct device *device;
-    pthread_mutex_t lock;             /* of sort_plans */
+    accy_tuning *tuning;              /* NULL without a table */
+    pthread_mutex_t lock;             /* of the next two */
     accy_plan *sort_plans[ACCY_PRED]; /* accy_sort's, by type */
+    uint32_t sorts_running;
 };
 
 struct accy_plan {
     accy_registry *registry;
     const accy_problem *problem;
     accy_pipeline *pipeline;
+    /* With a tuned pipeline, the one without the table: a winner's limit may lie inside its bucket. */
+    accy_pipeline *untuned;
 };
 
 /* Checks a run's shape and buffers, and turns them into the arguments of the plan's pipeline. */

@@ -1,12 +1,12 @@
 /* A plan is one pipeline that serves every shape of its problem. */
-#include "engine/engine.h"
+#include "engine/tuning.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static accy_status describe(accy_plan *plan, accy_error *error) {
+static accy_pipeline *start_pipeline(const accy_plan *plan) {
     const accy_problem *problem = plan->problem;
-    accy_pipeline *p = plan->pipeline = problem_pipeline(plan->registry, problem, "plan", 1);
+    accy_pipeline *p = problem_pipeline(plan->registry, problem, "plan", 1);
     if (p) {
         p->strict = true;
         p->writes_whole_results = problem->layout == ACCY_FLAT && !problem->count_type &&
@@ -14,8 +14,21 @@ static accy_status describe(accy_plan *plan, accy_error *error) {
                                   problem->operation != ACCY_UNIQUE;
     }
     accy_pipeline_fill(p, 0, "status");
-    call_structure(p, problem, problem->structure, "");
-    return pipeline_seal(p, error);
+    return p;
+}
+
+static accy_status describe(accy_plan *plan, const accy_tuning *tuning, accy_error *error) {
+    plan->pipeline = start_pipeline(plan);
+    call_structure(plan->pipeline, plan->problem, plan->problem->structure, "");
+    TRY(pipeline_seal(plan->pipeline, error));
+    if (!tuning || plan->problem->structure)
+        return ACCY_OK;
+    accy_pipeline *tuned = start_pipeline(plan);
+    if (call_winners(tuned, tuning, plan->problem)) {
+        plan->untuned = plan->pipeline;
+        plan->pipeline = tuned;
+    }
+    return pipeline_seal(tuned, error);
 }
 
 accy_status accy_plan_create(accy_context *context, const accy_problem *problem, accy_plan **plan,
@@ -28,7 +41,7 @@ accy_status accy_plan_create(accy_context *context, const accy_problem *problem,
         return out_of_memory(error);
     accy_status status = accy_registry_create(context, &made->registry, error);
     status = status ? status : problem_resolve(problem, &made->registry->arena, &made->problem, error);
-    status = status ? status : describe(made, error);
+    status = status ? status : describe(made, context ? context->tuning : NULL, error);
     if (status)
         accy_plan_destroy(made);
     else
@@ -139,17 +152,30 @@ accy_status accy_plan_workspace(accy_plan *plan, const accy_args *greatest, uint
 accy_status accy_plan_prepare(accy_plan *plan, const accy_args *greatest, accy_error *error) {
     struct port_values values;
     TRY(shape_arguments(plan, greatest, &values, error));
+    if (plan->untuned)
+        TRY(accy_pipeline_prepare(plan->untuned, &values.args, error));
     return accy_pipeline_prepare(plan->pipeline, &values.args, error);
 }
 
-accy_status accy_plan_run(accy_plan *plan, const accy_args *args, accy_error *error) {
+/* A run past a limit is refused before it writes anything, so it can be tried again without the table. */
+static accy_status run(accy_plan *plan, const accy_args *args,
+                       accy_status (*run_pipeline)(accy_pipeline *, const accy_pipeline_args *, accy_error *),
+                       accy_error *error) {
     struct port_values values;
     TRY(plan_arguments(plan, args, &values, error));
-    return accy_pipeline_run(plan->pipeline, &values.args, error);
+    if (!plan->untuned)
+        return run_pipeline(plan->pipeline, &values.args, error);
+    accy_error cause;
+    accy_status status = run_pipeline(plan->pipeline, &values.args, &cause);
+    if (status == ACCY_ERR_LIMIT)
+        return run_pipeline(plan->untuned, &values.args, error);
+    return status ? pass_error(error, &cause) : ACCY_OK;
+}
+
+accy_status accy_plan_run(accy_plan *plan, const accy_args *args, accy_error *error) {
+    return run(plan, args, accy_pipeline_run, error);
 }
 
 accy_status accy_plan_run_host(accy_plan *plan, const accy_args *args, accy_error *error) {
-    struct port_values values;
-    TRY(plan_arguments(plan, args, &values, error));
-    return accy_pipeline_run_host(plan->pipeline, &values.args, error);
+    return run(plan, args, accy_pipeline_run_host, error);
 }

@@ -1,1 +1,9 @@
+device_tests += {'tuned_plans': files('test_tuned_plans.c')}
+fuzz_targets += {'tuning': files('fuzz_tuning.c')}
 
+test(
+  'tuning_table',
+  executable('test_tuning_table', 'test_table.c', dependencies: test_dep),
+  env: {'ACCY_TUNING_V1': meson.current_source_dir() / 'fuzz_tuning/version1.txt'},
+  suite: 'host',
+)

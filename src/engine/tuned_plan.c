@@ -1,0 +1,119 @@
+/* Turns a table's winners into branches of a plan's pipeline, so that a run looks nothing up. */
+#include "engine/tuning.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    NODES_PER_BRANCH = 64,     /* at most, with those that the last branch needs */
+    WORKSPACE_SLACK = 64 << 10 /* for counters and tables that do not grow with n */
+};
+
+static const char *const extent_names[EXTENTS] = {"rows", "k", "n"};
+
+/* Neighbouring buckets of n that have one winner. */
+struct branch {
+    const struct record *first, *last;
+};
+
+static accy_status workspace_of(const accy_problem *problem, const char *structure, const uint64_t *extents,
+                                uint64_t *bytes) {
+    accy_problem named = *problem;
+    accy_args shape = {sizeof shape, .n = extents[EXTENT_N], .rows = extents[EXTENT_ROWS],
+                       .k = extents[EXTENT_K]};
+    accy_plan *plan = NULL;
+    named.structure = structure;
+    TRY(accy_plan_create(NULL, &named, &plan, NULL));
+    accy_status status = accy_plan_workspace(plan, &shape, bytes, NULL);
+    accy_plan_destroy(plan);
+    return status;
+}
+
+/* What the API promises for a sort: a copy of keys and payload, and half a byte for each key. */
+static uint64_t promised_workspace(const accy_problem *problem, const uint64_t *extents) {
+    uint64_t elements =
+        saturating_mul(extents[EXTENT_N], problem->layout == ACCY_ROWS ? extents[EXTENT_ROWS] : 1);
+    uint64_t key = (uint64_t)problem->keys->fields * accy_type_size(problem->keys->type);
+    uint64_t element =
+        key * (writes_keys(problem) ? 1 : 2) + problem->value_bytes + accy_type_size(problem->index_type);
+    return problem->operation == ACCY_SORT ? saturating_mul(elements, 2 * element + 1) / 2 : 0;
+}
+
+/* A winner is followed only if it is current, takes this very problem, and is as frugal as the default. */
+static accy_status check_usable(const accy_problem *problem, const struct record *winner) {
+    uint64_t needed = 0, by_default = 0;
+    for (int i = 0; i < EXTENTS; i++)
+        if (!has_extent(problem, i) && winner->extents[i] != (i == EXTENT_ROWS))
+            return ACCY_ERR_NO_MATCH;
+    TRY(check_current(problem, winner, NULL));
+    TRY(workspace_of(problem, winner->structure, winner->extents, &needed));
+    if (needed <= promised_workspace(problem, winner->extents) + WORKSPACE_SLACK)
+        return ACCY_OK;
+    TRY(workspace_of(problem, "auto", winner->extents, &by_default));
+    return needed <= by_default + WORKSPACE_SLACK ? ACCY_OK : ACCY_ERR_LIMIT;
+}
+
+static bool extends(const struct branch *branch, const struct record *winner) {
+    struct record next = *branch->last;
+    next.extents[EXTENT_N] *= 2;
+    return !compare_keys(&next, winner) && same_text(next.structure, winner->structure);
+}
+
+/* Sizing and preparing see every n up to the greatest, so the call cuts its extents to the branch's own. */
+static void add_branch(accy_pipeline *p, const accy_problem *problem, const struct branch *branch,
+                       uint32_t number) {
+    char condition[256] = "", arguments[128] = "";
+    for (int i = 0; i < EXTENTS; i++) {
+        if (!has_extent(problem, i))
+            continue;
+        const char *name = extent_names[i];
+        uint64_t above = branch->first->extents[i] / 2, top = branch->last->extents[i];
+        size_t in_condition = strlen(condition), in_arguments = strlen(arguments);
+        (void)snprintf(condition + in_condition, sizeof condition - in_condition,
+                       "%s%s > %" PRIu64 " && %s <= %" PRIu64, in_condition ? " && " : "", name, above, name,
+                       top);
+        (void)snprintf(arguments + in_arguments, sizeof arguments - in_arguments,
+                       "%s%s = min(%s, %" PRIu64 ")", in_arguments ? ", " : "", name, name, top);
+    }
+    accy_pipeline_define(p, numbered_name("in_branch", number).text, "%s", condition);
+    accy_pipeline_define(p, numbered_name("tuned", number).text, "%s + in_branch%u",
+                         number > 1 ? numbered_name("tuned", number - 1).text : "0", number);
+    ACCY_WHEN (p, "in_branch%u", number) {
+        call_structure(p, problem, branch->last->structure, "%s", arguments);
+    }
+}
+
+static bool has_room(const accy_pipeline *p) {
+    return !pipeline_failed(p) && p->node_count + 2 * NODES_PER_BRANCH <= MAX_NODES;
+}
+
+bool call_winners(accy_pipeline *p, const accy_tuning *tuning, const accy_problem *problem) {
+    struct subject subject;
+    struct branch branch = {0};
+    uint32_t branches = 0;
+    if (pipeline_failed(p))
+        return false;
+    name_subject(&p->registry->device->info, problem, &subject);
+    for (const struct record *winner = tuning->winners; winner && has_room(p); winner = winner->next) {
+        if (!same_text(winner->device, subject.device) || !same_text(winner->problem, subject.problem) ||
+            same_text(winner->structure, "auto") || (branch.last && !compare_keys(branch.last, winner)))
+            continue;
+        accy_status status = check_usable(problem, winner);
+        if (status == ACCY_ERR_MEMORY)
+            pipeline_fail(p, status, "out of host memory");
+        if (status)
+            continue;
+        if (branch.last && !extends(&branch, winner)) {
+            add_branch(p, problem, &branch, ++branches);
+            branch.first = NULL;
+        }
+        branch = (struct branch){branch.first ? branch.first : winner, winner};
+    }
+    if (!branch.last)
+        return false;
+    add_branch(p, problem, &branch, ++branches);
+    ACCY_WHEN (p, "!tuned%u", branches) {
+        call_structure(p, problem, NULL, "");
+    }
+    return true;
+}

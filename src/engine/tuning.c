@@ -1,0 +1,203 @@
+/* Accumulates measurements, picks the winners and looks them up. */
+#include "engine/tuning.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define DEFAULT_MARGIN_PERCENT 2.0
+
+accy_status accy_tuning_create(const char *path, accy_tuning **tuning, accy_error *error) {
+    if (!tuning)
+        return fail(error, ACCY_ERR_ARGUMENT, "the place for the tuning table is NULL");
+    if (!(*tuning = calloc(1, sizeof **tuning)))
+        return out_of_memory(error);
+    accy_status status = path ? tuning_read(*tuning, path, error) : ACCY_OK;
+    if (status) {
+        accy_tuning_destroy(*tuning);
+        *tuning = NULL;
+    }
+    return status;
+}
+
+void accy_tuning_destroy(accy_tuning *tuning) {
+    if (tuning)
+        arena_free(&tuning->arena);
+    free(tuning);
+}
+
+/* Starts a record with the key, in the arena. */
+static accy_status read_key(const accy_tuning_key *theirs, struct arena *arena, struct record *record,
+                            accy_error *error) {
+    accy_tuning_key key;
+    accy_device_info device;
+    struct subject subject;
+    *record = (struct record){0};
+    TRY(read_sized(&key, sizeof key, theirs, "accy_tuning_key", error));
+    if (key.reserved)
+        return fail(error, ACCY_ERR_ARGUMENT, "accy_tuning_key.reserved must be 0");
+    if (max_u64(key.n, max_u64(key.rows, key.k)) > MAX_ELEMENTS)
+        return fail(error, ACCY_ERR_LIMIT, "a tuning key's extents are at most 2^40");
+    TRY(read_sized(&device, sizeof device, key.device, "accy_device_info", error));
+    TRY(problem_resolve(key.problem, arena, &record->resolved, error));
+    record->extents[EXTENT_N] = key.n;
+    record->extents[EXTENT_ROWS] = has_extent(record->resolved, EXTENT_ROWS) ? key.rows : 1;
+    record->extents[EXTENT_K] = has_extent(record->resolved, EXTENT_K) ? key.k : 0;
+    name_subject(&device, record->resolved, &subject);
+    record->device = arena_text(arena, subject.device);
+    record->problem = arena_text(arena, subject.problem);
+    return record->device && record->problem ? ACCY_OK : out_of_memory(error);
+}
+
+static accy_status no_table(accy_error *error) {
+    return fail(error, ACCY_ERR_ARGUMENT, "the tuning table is NULL");
+}
+
+/* Where the record belongs in an ordered list: before those with its key. */
+static struct record **place_of(struct record **list, const struct record *record) {
+    while (*list && compare_keys(*list, record) < 0)
+        list = &(*list)->next;
+    return list;
+}
+
+static void accumulate(struct record *sum, uint64_t nanoseconds, uint32_t samples) {
+    sum->samples += samples;
+    double step = ((double)nanoseconds - (double)sum->nanoseconds) * samples / (double)sum->samples;
+    sum->nanoseconds = (uint64_t)((double)sum->nanoseconds + step + 0.5);
+}
+
+static struct record *find_measurement(accy_tuning *tuning, const struct record *key, const char *structure) {
+    for (struct record *at = *place_of(&tuning->measurements, key); at && !compare_keys(at, key);
+         at = at->next)
+        if (same_text(at->structure, structure))
+            return at;
+    return NULL;
+}
+
+static accy_status start_measurement(accy_tuning *tuning, const accy_tuning_key *key, const char *structure,
+                                     struct record **started, accy_error *error) {
+    struct record *record = arena_alloc(&tuning->arena, sizeof *record);
+    if (!record)
+        return out_of_memory(error);
+    TRY(read_key(key, &tuning->arena, record, error));
+    if (!(record->structure = arena_text(&tuning->arena, structure)))
+        return out_of_memory(error);
+    TRY(stamp_record(record->resolved, record, error));
+    struct record **place = place_of(&tuning->measurements, record);
+    record->next = *place;
+    *started = *place = record;
+    return ACCY_OK;
+}
+
+accy_status accy_tuning_add(accy_tuning *tuning, const accy_tuning_key *key, const char *structure,
+                            uint64_t nanoseconds, uint32_t samples, accy_error *error) {
+    if (!tuning)
+        return no_table(error);
+    if (!structure || strlen(structure) > MAX_FIELD)
+        return fail(error, ACCY_ERR_ARGUMENT, "a measurement needs a structure of at most %u bytes",
+                    MAX_FIELD);
+    if (!samples || !nanoseconds || nanoseconds > INT64_MAX)
+        return fail(error, ACCY_ERR_ARGUMENT,
+                    "a measurement needs samples, and a time from 1 to 2^63 - 1 ns");
+    /* The table grows with its keys, and not with their measurements. */
+    struct arena scratch = {0};
+    struct record wanted;
+    accy_status status = read_key(key, &scratch, &wanted, error);
+    struct record *sum = status ? NULL : find_measurement(tuning, &wanted, structure);
+    arena_free(&scratch);
+    TRY(status);
+    if (!sum)
+        TRY(start_measurement(tuning, key, structure, &sum, error));
+    accumulate(sum, nanoseconds, samples);
+    return ACCY_OK;
+}
+
+static void round_extents(struct record *record) {
+    for (int i = 0; i < EXTENTS; i++)
+        record->extents[i] = bucket_top(record->extents[i]);
+}
+
+/* Records of other builds stay: those may share the file. */
+static accy_status remove_winner(accy_tuning *tuning, const struct record *key, accy_error *error) {
+    for (struct record **at = place_of(&tuning->winners, key); *at && !compare_keys(*at, key);) {
+        accy_status status = check_current(key->resolved, *at, error);
+        if (status == ACCY_ERR_NO_MATCH)
+            at = &(*at)->next;
+        else if (status)
+            return status;
+        else
+            *at = (*at)->next;
+    }
+    return ACCY_OK;
+}
+
+/* Decides the first key among the measurements, and takes its own off them. */
+static accy_status decide_first(accy_tuning *tuning, double margin, uint32_t *winners, accy_error *error) {
+    struct record *fastest = tuning->measurements, *second = NULL, *rest = fastest->next;
+    for (; rest && !compare_keys(rest, fastest); rest = rest->next) {
+        if (rest->nanoseconds < fastest->nanoseconds) {
+            second = fastest;
+            fastest = rest;
+        } else if (!second || rest->nanoseconds < second->nanoseconds) {
+            second = rest;
+        }
+    }
+    struct record winner = *fastest;
+    round_extents(&winner);
+    if (second)
+        TRY(remove_winner(tuning, &winner, error));
+    tuning->measurements = rest;
+    if (!second ||
+        (double)(second->nanoseconds - winner.nanoseconds) * 100 < margin * (double)winner.nanoseconds)
+        return ACCY_OK;
+    struct record **place = place_of(&tuning->winners, &winner);
+    winner.next = *place;
+    *fastest = winner;
+    *place = fastest;
+    ++*winners;
+    return ACCY_OK;
+}
+
+accy_status accy_tuning_pick(accy_tuning *tuning, double margin_percent, uint32_t *winners,
+                             accy_error *error) {
+    uint32_t count = 0;
+    if (!tuning)
+        return no_table(error);
+    if (!(margin_percent >= 0))
+        return fail(error, ACCY_ERR_ARGUMENT, "the margin must be 0 percent or more");
+    while (tuning->measurements)
+        TRY(decide_first(tuning, margin_percent > 0 ? margin_percent : DEFAULT_MARGIN_PERCENT, &count,
+                         error));
+    if (winners)
+        *winners = count;
+    return ACCY_OK;
+}
+
+static accy_status find_winner(const accy_tuning *tuning, struct record *key, const char **structure,
+                               accy_error *error) {
+    round_extents(key);
+    for (const struct record *winner = tuning->winners; winner; winner = winner->next) {
+        accy_status status =
+            compare_keys(winner, key) ? ACCY_ERR_NO_MATCH : check_current(key->resolved, winner, error);
+        if (!status)
+            *structure = winner->structure;
+        if (status != ACCY_ERR_NO_MATCH)
+            return status;
+    }
+    return fail(error, ACCY_ERR_NO_MATCH, "the table has no winner for %s with n up to %" PRIu64 " on %s",
+                key->problem, key->extents[EXTENT_N], key->device);
+}
+
+accy_status accy_tuning_resolve(const accy_tuning *tuning, const accy_tuning_key *key, const char **structure,
+                                accy_error *error) {
+    struct arena arena = {0};
+    struct record record;
+    if (!tuning)
+        return no_table(error);
+    if (!structure)
+        return fail(error, ACCY_ERR_ARGUMENT, "the place for the structure is NULL");
+    *structure = NULL;
+    accy_status status = read_key(key, &arena, &record, error);
+    status = status ? status : find_winner(tuning, &record, structure, error);
+    arena_free(&arena);
+    return status;
+}
