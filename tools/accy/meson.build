@@ -27,6 +27,6 @@ accy_exe = executable(
   'accy',
   files('check.c', 'devices.c', 'inputs.c', 'job.c', 'main.c', 'scan.c', 'sort.c', 'topk.c', 'unique.c'),
   accy_sources,
-  dependencies: files_dep,
+  dependencies: [files_dep, workload_dep],
   install: true,
 )

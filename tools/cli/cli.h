@@ -103,7 +103,12 @@ accy_status outputs_finish(accy_status status, accy_error *error);
 
 /* --device and the options that go with it. */
 extern const struct cli_option device_options[];
-/* Opens the device that they name, and says so if it fell back on the oracle. `options` may be NULL. */
+/* The table that they name, or the default one, which need not exist. NULL for none. */
+const char *cli_tuning_path(void);
+/* As the `tuning_path` of `options`, it opens the device without that table. */
+extern const char cli_no_tuning[];
+/* Opens the device that they name, or else that of `options`, which may be NULL. It says so if it fell back
+ * on the oracle. */
 accy_status cli_open_context(const accy_context_options *options, accy_context **context, accy_error *error);
 
 #endif

@@ -1,10 +1,13 @@
 workload_dep = declare_dependency(
   link_with: static_library(
     'accy_workload',
-    files('job.c', 'parallel.c', 'timing.c', 'verify.c', 'workload.c'),
-    dependencies: check_dep,
+    files('parallel.c', 'selection.c', 'timing.c', 'trial.c', 'verify.c', 'workload.c'),
+    dependencies: [cli_dep, check_dep],
     build_by_default: false,
   ),
   include_directories: include_directories('.'),
-  dependencies: check_dep,
+  dependencies: [cli_dep, check_dep],
 )
+
+accy_sources += files('bench.c', 'tune.c')
+accy_commands += ['bench', 'tune']

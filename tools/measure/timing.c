@@ -1,4 +1,4 @@
-#include "workload.h"
+#include "timing.h"
 
 #include "engine/engine.h"
 
@@ -7,7 +7,7 @@
 
 enum { LEAST_SAMPLES = 3, MOST_SAMPLES = 101 };
 
-double wall_seconds(void) {
+static double wall_seconds(void) {
     struct timespec now;
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
@@ -15,6 +15,11 @@ double wall_seconds(void) {
 
 static int compare_doubles(const void *x, const void *y) {
     return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
+}
+
+double median(double *samples, uint32_t count) {
+    qsort(samples, count, sizeof *samples, compare_doubles);
+    return samples[count / 2];
 }
 
 static accy_status take_samples(struct device *device, accy_status (*work)(void *user, accy_error *error),
@@ -28,8 +33,7 @@ static accy_status take_samples(struct device *device, accy_status (*work)(void 
     for (double end = wall_seconds() + budget;
          count < LEAST_SAMPLES || (count < MOST_SAMPLES && wall_seconds() < end); count++)
         TRY(device->ops->time(device, NULL, work, user, &samples[count], error));
-    qsort(samples, count, sizeof *samples, compare_doubles);
-    *timing = (struct timing){samples[count / 2], count};
+    *timing = (struct timing){median(samples, count), count};
     return ACCY_OK;
 }
 
@@ -40,6 +44,13 @@ accy_status time_work(accy_context *context, accy_status (*work)(void *user, acc
     accy_status status = take_samples(device, work, user, budget, timing, error);
     device->ops->leave(device);
     return status;
+}
+
+accy_status trial_time(struct trial *trial, const char *structure, double budget, struct timing *timing,
+                       accy_error *error) {
+    TRY(trial_plan(trial, structure, error));
+    TRY(trial_clear(trial, error));
+    return time_work(trial->context, trial_run, trial, budget, timing, error);
 }
 
 struct copy {

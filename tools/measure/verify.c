@@ -1,4 +1,4 @@
-/* Checks a job's results without sorting, so that the largest sizes can be checked too. */
+/* Checks a trial's results without sorting, so that the largest sizes can be checked too. */
 #include "workload.h"
 
 #include "check/check.h"
@@ -11,25 +11,29 @@ struct results {
     const accy_key *key;
     uint64_t length; /* of a row of results */
     const void *input;
-    void *keys;          /* NULL if only positions were written */
-    uint32_t *positions; /* NULL if only keys were */
+    void *keys;      /* NULL if only positions were written */
+    void *positions; /* NULL if only keys were */
 };
 
 static uint64_t input_at(const struct results *r, uint64_t row, uint64_t position) {
     return element_bits(r->input, r->workload->type, row * r->workload->n + position);
 }
 
+static uint64_t position_at(const struct results *r, uint64_t i) {
+    return element_bits(r->positions, workload_position_type(r->workload), i);
+}
+
 static uint64_t result_at(const struct results *r, uint64_t i) {
     return r->keys ? element_bits(r->keys, r->workload->type, i)
-                   : input_at(r, i / r->length, r->positions[i]);
+                   : input_at(r, i / r->length, position_at(r, i));
 }
 
 static uint64_t count_strays(const void *user, uint64_t first, uint64_t end) {
     const struct results *r = user;
     uint64_t strays = 0;
     for (uint64_t i = first; i < end; i++)
-        strays += r->positions[i] >= r->workload->n ||
-                  result_at(r, i) != input_at(r, i / r->length, r->positions[i]);
+        strays += position_at(r, i) >= r->workload->n ||
+                  result_at(r, i) != input_at(r, i / r->length, position_at(r, i));
     return strays;
 }
 
@@ -41,7 +45,7 @@ static uint64_t count_inversions(const void *user, uint64_t first, uint64_t end)
         if (i % r->length == 0)
             continue;
         int order = reference_compare(r->key, result_at(r, i - 1), result_at(r, i));
-        inversions += order > 0 || (order == 0 && r->positions && r->positions[i - 1] >= r->positions[i]);
+        inversions += order > 0 || (order == 0 && r->positions && position_at(r, i - 1) >= position_at(r, i));
     }
     return inversions;
 }
@@ -81,7 +85,7 @@ static uint64_t checksum_before_cut(const void *user, uint64_t first, uint64_t e
     for (uint64_t i = first; i < end; i++) {
         uint64_t bits = input_at(r, cut->row, i);
         int order = reference_compare(r->key, bits, last);
-        if (order < 0 || (order == 0 && r->positions && i <= r->positions[cut->last]))
+        if (order < 0 || (order == 0 && r->positions && i <= position_at(r, cut->last)))
             sum += scramble(bits);
     }
     return sum;
@@ -104,6 +108,15 @@ static bool is_top_k(const struct results *r, uint64_t row) {
     return present && sum == sum_in_parallel(r->workload->n, checksum_before_cut, &cut);
 }
 
+/* Each part of the input takes the rows that start in it. */
+static uint64_t count_wrong_rows(const void *user, uint64_t first, uint64_t end) {
+    const struct results *r = user;
+    uint64_t wrong = 0;
+    for (uint64_t row = ceil_div(first, r->workload->n); row * r->workload->n < end; row++)
+        wrong += !is_top_k(r, row);
+    return wrong;
+}
+
 static accy_status check_results(const struct results *r, bool loosely, accy_error *error) {
     const struct workload *w = r->workload;
     uint64_t count = r->length * workload_rows(w), wrong = 0;
@@ -117,35 +130,33 @@ static accy_status check_results(const struct results *r, bool loosely, accy_err
         return mismatch(error, "%s: %" PRIu64 " results are out of order", w->name, wrong);
     if (w->operation == ACCY_SORT && !r->positions && sum_in_parallel(count, checksum_difference, r))
         return mismatch(error, "%s: the results are not the keys that went in", w->name);
-    for (uint64_t row = 0; w->operation == ACCY_TOP_K && row < workload_rows(w); row++)
-        if (!is_top_k(r, row))
-            return mismatch(error, "%s: the results of row %" PRIu64 " are not its top k", w->name, row);
+    if (w->operation == ACCY_TOP_K && (wrong = sum_in_parallel(workload_elements(w), count_wrong_rows, r)))
+        return mismatch(error, "%s: the results of %" PRIu64 " rows are not their top k", w->name, wrong);
     return ACCY_OK;
 }
 
-static accy_status fetch(const struct job *job, const void *device, uint64_t bytes, void **host,
+static accy_status fetch(const struct trial *trial, const void *device, uint64_t bytes, void **host,
                          accy_error *error) {
     *host = malloc(bytes);
-    return *host ? accy_download(job->context, *host, device, bytes, NULL, error) : out_of_memory(error);
+    return *host ? accy_download(trial->context, *host, device, bytes, NULL, error) : out_of_memory(error);
 }
 
-accy_status job_verify(const struct job *job, bool loosely, accy_error *error) {
-    const struct workload *w = &job->workload;
+accy_status trial_verify(const struct trial *trial, bool loosely, accy_error *error) {
+    const struct workload *w = &trial->workload;
     bool top_k = w->operation == ACCY_TOP_K;
     accy_key key = {sizeof key, w->type, top_k, .end_bit = 8 * accy_type_size(w->type),
                     .function_type = w->type};
-    struct results r = {w, &key, top_k ? w->k : w->n, job->host_keys};
+    struct results r = {w, &key, top_k ? w->k : w->n, trial->host_keys};
     uint64_t count = r.length * workload_rows(w);
-    void *positions = NULL;
     accy_status status = ACCY_OK;
     loosely &= top_k;
     if (w->positions != ONLY_INDICES)
-        status = fetch(job, job->keys_out, count * accy_type_size(w->type), &r.keys, error);
+        status = fetch(trial, trial->keys_out, count * accy_type_size(w->type), &r.keys, error);
     if (!status && w->positions && !loosely)
-        status = fetch(job, job->positions_out, count * sizeof *r.positions, &positions, error);
-    r.positions = positions;
+        status = fetch(trial, trial->positions_out, count * accy_type_size(workload_position_type(w)),
+                       &r.positions, error);
     status = status ? status : check_results(&r, loosely, error);
     free(r.keys);
-    free(positions);
+    free(r.positions);
     return status;
 }

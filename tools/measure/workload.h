@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* Where each result came from, as a u32. A payload is its element's position in the row. */
+/* How a run tells where each result came from. A payload is its element's position in the row. */
 enum positions { NO_POSITIONS, AS_VALUES, AS_INDICES, ONLY_INDICES };
 
 struct workload {
@@ -21,6 +21,8 @@ struct workload {
     uint64_t n;
     uint64_t rows; /* 0 for a flat array */
     uint64_t k;
+    bool as_segments;    /* only the device knows where the rows start */
+    bool wide_positions; /* 64 bits, not 32 */
 };
 
 /* NULL past the last, or if there is none. */
@@ -30,51 +32,44 @@ const struct workload *workload_find(const char *name);
 struct workload workload_scaled(const struct workload *workload, double factor);
 uint64_t workload_rows(const struct workload *workload);
 uint64_t workload_elements(const struct workload *workload);
+/* ACCY_NONE without positions. */
+accy_type workload_position_type(const struct workload *workload);
+/* The problem points to `key`. */
+accy_problem workload_problem(const struct workload *workload, accy_key *key);
+/* The sizes of a run, without its buffers. */
+accy_args workload_shape(const struct workload *workload);
 /* The bytes of one read of the inputs and one write of the results. */
 uint64_t workload_traffic(const struct workload *workload);
 
 /* A workload's buffers on a device. Rivals run on the same ones. */
-struct job {
+struct trial {
     struct workload workload;
     accy_context *context;
     void *host_keys;
     void *keys_in, *keys_out, *positions_in, *positions_out;
+    void *offsets; /* the rows + 1 boundaries, as i32 */
     accy_plan *plan;
     void *workspace;
     uint64_t workspace_bytes;
 };
 
-/* Destroy the job whether or not this fails. */
-accy_status job_create(accy_context *context, const struct workload *workload, struct job *job,
-                       accy_error *error);
-void job_destroy(struct job *job);
+/* Destroy the trial whether or not this fails. */
+accy_status trial_create(accy_context *context, const struct workload *workload, struct trial *trial,
+                         accy_error *error);
+void trial_destroy(struct trial *trial);
 /* Makes the plan and its workspace, in place of any earlier one. `structure` may be NULL. */
-accy_status job_plan(struct job *job, const char *structure, accy_error *error);
-/* Enqueues one run of the plan; `job` is a struct job. */
-accy_status job_run(void *job, accy_error *error);
+accy_status trial_plan(struct trial *trial, const char *structure, accy_error *error);
+/* Enqueues one run of the plan; `trial` is a struct trial. */
+accy_status trial_run(void *trial, accy_error *error);
 /* Spoils the results, so that a run that writes nothing cannot pass on those of the last. */
-accy_status job_clear(struct job *job, accy_error *error);
+accy_status trial_clear(struct trial *trial, accy_error *error);
 /* Checks the results in linear time. With `loosely`, a top-k is only its keys, in any order. */
-accy_status job_verify(const struct job *job, bool loosely, accy_error *error);
+accy_status trial_verify(const struct trial *trial, bool loosely, accy_error *error);
 
 /* Calls `work` on consecutive parts of [0, count), from several threads, and adds up what it returns. The
  * parts are the same on every machine. */
 uint64_t sum_in_parallel(uint64_t count, uint64_t (*work)(const void *user, uint64_t first, uint64_t end),
                          const void *user);
-
-/* ---- timing.c ---- */
-
-struct timing {
-    double seconds; /* the median of the samples */
-    uint32_t samples;
-};
-/* Warms up, then times runs by the device's events for about `budget` seconds. */
-accy_status time_work(accy_context *context, accy_status (*work)(void *user, accy_error *error), void *user,
-                      double budget, struct timing *timing, accy_error *error);
-/* Times a copy on the device that reads and writes this many bytes in all. */
-accy_status time_copy(accy_context *context, uint64_t traffic, double budget, struct timing *timing,
-                      accy_error *error);
-double wall_seconds(void);
 
 #ifdef __cplusplus
 }
