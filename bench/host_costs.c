@@ -1,0 +1,151 @@
+/* The CPU time that accy itself takes for a first large sort, and for each later launch. It needs no GPU: the
+ * device here emits each kernel's PTX, as the CUDA one does, and calls no driver. */
+#include "cli/cli.h"
+#include "engine/engine.h"
+#include "ptx/ptx.h"
+#include "timing.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { ARCH = 90, MULTIPROCESSORS = 132, FIRST_RUNS = 21, LATER_RUNS = 20000 };
+
+static const char *ptx_folder;
+
+static const struct cli_option options[] = {
+    {"--ptx", "FOLDER", "also write each kernel's text there", .text = &ptx_folder},
+    {0},
+};
+
+static struct {
+    uint64_t kernels, ptx_bytes, operations;
+    uintptr_t next_address;
+    const char *folder;
+} tally = {.next_address = (uintptr_t)1 << 40};
+
+static accy_status write_ptx(const char *text, accy_error *error) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/%u.ptx", tally.folder, (unsigned)tally.kernels);
+    FILE *file = fopen(path, "w");
+    bool written = file && fputs(text, file) >= 0;
+    return file && !fclose(file) && written ? ACCY_OK : fail(error, ACCY_ERR_FILE, "cannot write %s", path);
+}
+
+static accy_status emit(struct device *device, const accy_kernel *kernel, struct module **module,
+                        accy_error *error) {
+    static struct module loaded = {2 * MULTIPROCESSORS};
+    const struct ptx_target *target = NULL;
+    char *text = NULL;
+    TRY(ptx_target_for(device->info.arch, 0, &target, error));
+    TRY(ptx_module(&kernel, 1, target, &text, error));
+    accy_status status = tally.folder ? write_ptx(text, error) : ACCY_OK;
+    tally.kernels++;
+    tally.ptx_bytes += strlen(text);
+    free(text);
+    *module = &loaded;
+    return status;
+}
+
+/* NOLINTBEGIN(misc-unused-parameters) */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+static accy_status enter(struct device *device, accy_error *error) {
+    return ACCY_OK;
+}
+static void leave(struct device *device) {
+}
+static accy_status reserve(struct device *device, uint64_t bytes, void **memory, accy_error *error) {
+    *memory = (void *)tally.next_address;
+    tally.next_address += round_up(bytes, WORKSPACE_ALIGNMENT);
+    return ACCY_OK;
+}
+static void release(struct device *device, void *memory) {
+}
+static bool reaches(struct device *device, const void *memory) {
+    return true;
+}
+static accy_status discard(struct device *device, void *memory, uint64_t bytes, accy_error *error) {
+    return ACCY_OK;
+}
+static accy_status fill(struct device *device, void *memory, uint8_t byte, uint64_t bytes, void *stream,
+                        accy_error *error) {
+    tally.operations++;
+    return ACCY_OK;
+}
+static void unload(struct device *device, struct module *module) {
+}
+static accy_status launch(struct device *device, struct module *module, uint32_t blocks,
+                          const struct launch_arg *args, void *stream, accy_error *error) {
+    tally.operations++;
+    return ACCY_OK;
+}
+#pragma GCC diagnostic pop
+/* NOLINTEND(misc-unused-parameters) */
+
+static const struct device_ops idle_ops = {.enter = enter,
+                                           .leave = leave,
+                                           .alloc = reserve,
+                                           .free = release,
+                                           .reaches = reaches,
+                                           .discard = discard,
+                                           .fill = fill,
+                                           .load = emit,
+                                           .unload = unload,
+                                           .launch = launch};
+
+static double cpu_seconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static accy_status first_run(struct trial *trial, double *seconds, accy_error *error) {
+    double start = cpu_seconds();
+    tally.kernels = tally.ptx_bytes = 0;
+    TRY(trial_plan(trial, NULL, error));
+    TRY(trial_run(trial, error));
+    *seconds = cpu_seconds() - start;
+    return ACCY_OK;
+}
+
+static accy_status measure(struct trial *trial, accy_error *error) {
+    double samples[FIRST_RUNS], unused = 0;
+    for (int i = 0; i < FIRST_RUNS; i++)
+        TRY(first_run(trial, &samples[i], error));
+    tally.folder = ptx_folder;
+    TRY(first_run(trial, &unused, error));
+    tally.operations = 0;
+    double start = cpu_seconds(), very_first = samples[0];
+    for (int i = 0; i < LATER_RUNS; i++)
+        TRY(trial_run(trial, error));
+    printf("{\"kernels\": %u, \"ptx_bytes\": %u, \"first_seconds\": %g, \"median_seconds\": %g, "
+           "\"operations\": %u, \"seconds_per_run\": %g}\n",
+           (unsigned)tally.kernels, (unsigned)tally.ptx_bytes, very_first, median(samples, FIRST_RUNS),
+           (unsigned)(tally.operations / LATER_RUNS), (cpu_seconds() - start) / LATER_RUNS);
+    return ACCY_OK;
+}
+
+static accy_status run(char **names, accy_error *error) {
+    struct device device = {
+        &idle_ops, {sizeof device.info, ACCY_DEVICE_CUDA, .arch = ARCH, .multiprocessors = MULTIPROCESSORS}};
+    accy_context context = {&device};
+    if (!workload_find(*names))
+        return usage_error(error, "there is no workload '%s'", *names);
+    struct trial trial = {*workload_find(*names), &context};
+    void **buffers[] = {&trial.keys_in, &trial.keys_out, &trial.positions_in, &trial.positions_out,
+                        &trial.offsets};
+    for (size_t i = 0; i < COUNT(buffers); i++)
+        TRY(accy_alloc(&context, workload_elements(&trial.workload) * sizeof(uint64_t), buffers[i], error));
+    accy_status status = measure(&trial, error);
+    trial_destroy(&trial);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    static const struct cli_command command = {NULL, "WORKLOAD", 1, 1, .options = {options}, .run = run};
+    static const struct cli_command *const commands[] = {&command, NULL};
+    return cli_main(
+        &(struct cli_program){"host_costs", "Time accy's own work on the host", .commands = commands}, argc,
+        argv);
+}
