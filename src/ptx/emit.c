@@ -136,10 +136,15 @@ static void emit_slice(struct emitter *e) {
     const struct inst *index = operand_of(e->kernel, e->inst, 1);
     bool wide_index = accy_type_size(index->type) == 8;
     uint32_t size = accy_type_size(e->inst->type);
+    if (e->inst->space == SPACE_GLOBAL && !wide_index) {
+        /* ptxas makes one instruction of this pair, and up to four of mad.wide. */
+        put(e, index->type == ACCY_I32 ? "\tmul.wide.s32 $d, $1, " : "\tmul.wide.u32 $d, $1, ");
+        text_number(e->out, size);
+        put(e, ";\n\tadd.s64 $d, $d, $0;\n");
+        return;
+    }
     if (e->inst->space == SPACE_GLOBAL) {
-        put(e, wide_index                ? "\tmad.lo.u64 $d, $1, "
-               : index->type == ACCY_I32 ? "\tmad.wide.s32 $d, $1, "
-                                         : "\tmad.wide.u32 $d, $1, ");
+        put(e, "\tmad.lo.u64 $d, $1, ");
     } else if (wide_index) {
         line(e, "cvt.u32.u64 $d, $1");
         put(e, "\tmad.lo.u32 $d, $d, ");

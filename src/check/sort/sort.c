@@ -87,8 +87,8 @@ void check_onesweep(struct checker *checker) {
     static const char *const structures[] = {"onesweep" TILES,
                                              "onesweep,wide_from=0" TILES,
                                              "onesweep,hybrid_from=0" TILES,
-                                             "onesweep,ranking=1" TILES,
-                                             "onesweep,ranking=2,threads=320,items=3",
+                                             "onesweep,masks=4" TILES,
+                                             "onesweep,masks=2,threads=320,items=3",
                                              "onesweep_fused" TILES,
                                              "onesweep"};
     check_distributions(checker);

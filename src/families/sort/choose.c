@@ -48,8 +48,8 @@ const char *sort_candidate(const accy_problem *problem, uint32_t index) {
     static const char *const candidates[] = {
         "onesweep,ordered=1,hybrid_from=1099511627776",
         "onesweep",
-        "onesweep,ranking=1",
-        "onesweep,ranking=2",
+        "onesweep,masks=4",
+        "onesweep,masks=2",
         "onesweep,threads=256,blocks=3",
         "onesweep,threads=384,items=12,blocks=3",
         "onesweep,threads=512,items=10,blocks=2",

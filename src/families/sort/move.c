@@ -7,9 +7,7 @@ uint32_t staged_bytes(const accy_problem *problem) {
 }
 
 accy_val staged_tile(const struct radix *r, accy_type type) {
-    uint64_t masks = (r->variant & VARIANT_RANKING) != RANK_BY_BALLOTS
-                         ? sizeof(uint32_t) * RADIX * r->threads / WARP_SIZE
-                         : 0;
+    uint64_t masks = r->masked ? sizeof(uint32_t) * RADIX * r->threads / WARP_SIZE : 0;
     uint64_t bytes = max_u64((uint64_t)r->tile * staged_bytes(r->problem), masks);
     return accy_view(r->b, accy_shared(r->b, "staged", ACCY_U8, (uint32_t)bytes), type);
 }
@@ -47,43 +45,55 @@ accy_val target_of(const struct radix *r, const struct route *route, struct colu
 }
 
 /* In this order the address is one multiply-add, and a constant in the store. */
-accy_val destination(const struct radix *r, const struct route *route, uint32_t item, accy_val to,
-                     uint32_t width) {
+static void store_staged(const struct radix *r, const struct route *route, uint32_t item,
+                         const accy_val *values, uint32_t units, accy_val to, uint32_t width) {
     accy_builder *b = r->b;
     accy_val shift = accy_bitcast(b, r->position == ACCY_U64 ? ACCY_I64 : ACCY_I32, route->shifts[item]);
     accy_val own = accy_slice(b, to, accy_mul(b, accy_thread(b), width));
-    return accy_slice(
-        b, accy_slice(b, own, width > 1 ? accy_mul(b, accy_cast(b, ACCY_I64, shift), width) : shift),
-        item * r->threads * width);
+    accy_val at = accy_slice(b, own, width > 1 ? accy_mul(b, accy_cast(b, ACCY_I64, shift), width) : shift);
+    for (uint32_t unit = 0; unit < units; unit++)
+        accy_store(b, at, item * r->threads * width + unit, values[unit]);
 }
 
 /* Segments that overlap can change under a pass, and their counts then no longer bound its stores. */
-accy_val is_staged(const struct radix *r, const struct route *route, uint32_t item, accy_val count) {
+static accy_val stays_in_span(const struct radix *r, const struct route *route, uint32_t item) {
     accy_builder *b = r->b;
-    accy_val staged =
-        accy_gt(b, accy_bitcast(b, ACCY_I32, accy_sub(b, count, accy_thread(b))), item * r->threads);
     if (r->problem->layout != ACCY_SEGMENTS)
-        return staged;
-    accy_val place = accy_add(b, route->shifts[item],
-                              accy_cast(b, r->position, accy_add(b, accy_thread(b), item * r->threads)));
-    return accy_and(b, staged, accy_lt(b, place, route->tile.length));
+        return accy_const(b, ACCY_PRED, 1);
+    accy_val staged = accy_cast(b, r->position, accy_add(b, accy_thread(b), item * r->threads));
+    return accy_lt(b, accy_add(b, route->shifts[item], staged), route->tile.length);
+}
+
+void scatter(const struct radix *r, const struct route *route, const struct raw_key *elements, uint32_t units,
+             accy_val to, uint32_t width) {
+    accy_builder *b = r->b;
+    accy_val count = route->tile.count, left = accy_bitcast(b, ACCY_I32, accy_sub(b, count, accy_thread(b)));
+    ACCY_GUARD_DO (b, accy_eq(b, count, r->tile)) {
+        for (int full = 1; full >= 0; full--) {
+            for (uint32_t item = 0; item < r->items; item++) {
+                accy_val is_present = accy_or(b, accy_gt(b, left, item * r->threads), full);
+                ACCY_GUARD_DO (b, accy_and(b, is_present, stays_in_span(r, route, item))) {
+                    store_staged(r, route, item, elements[item].field, units, to, width);
+                }
+            }
+            if (full)
+                accy_else(b);
+        }
+    }
 }
 
 void send_column(const struct radix *r, const struct route *route, const accy_val *held, accy_val to,
                  uint32_t width) {
     accy_builder *b = r->b;
     accy_val staged = staged_tile(r, accy_type_of(b, to));
+    struct raw_key units[MAX_TILE_ITEMS] = {0};
     accy_barrier(b);
     for (uint32_t item = 0; item < r->items; item++)
         accy_store(b, staged, route->places[item], held[item]);
     accy_barrier(b);
-    for (uint32_t item = 0; item < r->items; item++) {
-        accy_val unit = accy_load(b, staged, accy_add(b, accy_thread(b), item * r->threads));
-        accy_val at = destination(r, route, item, to, width);
-        ACCY_GUARD_DO (b, is_staged(r, route, item, route->tile.count)) {
-            accy_store(b, at, 0, unit);
-        }
-    }
+    for (uint32_t item = 0; item < r->items; item++)
+        units[item].field[0] = accy_load(b, staged, accy_add(b, accy_thread(b), item * r->threads));
+    scatter(r, route, units, 1, to, width);
 }
 
 static void move_unit(const struct radix *r, const struct route *route, struct column column, accy_val unit) {

@@ -6,7 +6,7 @@
 enum {
     PASS_THREADS = 384,
     PASS_BLOCKS = 2,
-    HELD_REGISTERS = 54, /* of the 80 that a thread has when two such blocks share a multiprocessor */
+    HELD_REGISTERS = 60, /* of the 80 that a thread has when two such blocks share a multiprocessor */
     STAGED_BYTES = 45 << 10,
     FUSED_THREADS = 256,
     FUSED_ITEMS = 8,
@@ -17,7 +17,7 @@ enum {
 
 static void histogram_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
-    count_digits(&r);
+    count_digits(&r, BANKED_COPIES);
 }
 
 static void pass_body(accy_builder *b, const accy_instance *instance) {
@@ -27,7 +27,7 @@ static void pass_body(accy_builder *b, const accy_instance *instance) {
 
 static void fused_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
-    count_digits(&r);
+    count_digits(&r, 1);
     ACCY_FOLD (b, pass, 0, pass_count(r.problem, r.variant), 1, NULL, 0) {
         accy_grid_barrier(b, accy_slice(b, control_words(&r), CONTROL_BARRIER));
         accy_while(b, run_pass(&r, pass));
@@ -58,16 +58,12 @@ static uint32_t registers_for(uint32_t bytes) {
     return bytes > 4 ? 2 : 1;
 }
 
-/* A thread holds each key with its tag, and later each unit of payload with its place and destination. */
+/* A thread holds each key with its digit and rank, and later each key or unit with its place and shift. */
 static uint32_t fitting_items(const accy_problem *problem, uint32_t threads, bool wide) {
-    uint32_t registers = problem->keys->fields * registers_for(accy_type_size(problem->keys->type)) + 1;
-    uint32_t unit =
-        (uint32_t)max_u64(accy_type_size(value_unit(problem)), accy_type_size(problem->index_type));
-    if (unit)
-        registers = (uint32_t)max_u64(registers, registers_for(unit) + 2 + wide);
+    uint32_t key = problem->keys->fields * registers_for(accy_type_size(problem->keys->type));
+    uint32_t registers = (uint32_t)max_u64(key, registers_for(staged_bytes(problem))) + 2 + wide;
     return (uint32_t)max_u64(
-        min_u64(min_u64(HELD_REGISTERS / registers, 20), STAGED_BYTES / (threads * staged_bytes(problem))),
-        1);
+        min_u64(HELD_REGISTERS / registers, STAGED_BYTES / (threads * staged_bytes(problem))), 1);
 }
 
 static accy_instance read_instance(const accy_problem *problem, uint32_t threads, uint32_t most_items,
@@ -75,7 +71,7 @@ static accy_instance read_instance(const accy_problem *problem, uint32_t threads
     threads = (uint32_t)min_u64(max_u64(structure_option(problem, "threads", threads), 1), UINT16_MAX);
     uint64_t items = structure_option(
         problem, "items", min_u64(fitting_items(problem, threads, variant & VARIANT_WIDE), most_items));
-    variant |= min_u64(structure_option(problem, "ranking", RANK_BY_BALLOTS), RANKINGS - 1);
+    variant |= min_u64(structure_option(problem, "masks", 0), MASK_PERIOD);
     variant |= structure_option(problem, "ordered", 0) ? VARIANT_ORDERED : 0;
     variant |= min_u64(structure_option(problem, "blocks", PASS_BLOCKS), 8) << VARIANT_BLOCKS_SHIFT;
     return (accy_instance){sizeof(accy_instance), threads, (uint32_t)min_u64(max_u64(items, 1), UINT16_MAX),
@@ -196,7 +192,7 @@ static const char *refuses(const accy_problem *problem) {
     return problem->key_count > 1 || problem->keys->nulls ? "one key, without nulls" : NULL;
 }
 
-#define TILE_OPTIONS "threads items blocks ranking ordered above"
+#define TILE_OPTIONS "threads items blocks masks ordered above"
 
 const struct structure onesweep_structure = {
     "onesweep",

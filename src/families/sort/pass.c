@@ -9,8 +9,7 @@ enum { TAG_BITS = 2, TAG_TILE_COUNT = 1, TAG_PREFIX = 2 };
 struct duty {
     accy_val runs, from_input, from_spare, to_spare, writes_keys, may_reorder; /* predicates */
     accy_val digits, step; /* the round's digits, a bit each, and how many of them are done */
-    accy_val digit;
-    accy_val sorted_bits; /* of the code: the digits that this round has sorted by so far */
+    accy_val digit, sorted_bits;
     accy_val prefix_tag;
 };
 
@@ -110,30 +109,16 @@ static accy_val span_start(const struct radix *r, const struct duty *duty, const
     return start;
 }
 
-/* Keys that agree in every digit sorted so far may trade places, since only their bits can be seen. The
- * span is in that order, so the warp's first and last key speak for those between. */
-static accy_val order_is_free(const struct radix *r, const struct duty *duty, const struct tile *tile,
-                              const struct raw_key *keys) {
-    accy_builder *b = r->b;
-    if (!order_can_be_free(r))
-        return accy_const(b, ACCY_PRED, 0);
-    accy_val first = accy_shuffle(b, key_code(b, r->key, keys[0]), 0);
-    accy_val differs =
-        accy_and(b, accy_xor(b, first, key_code(b, r->key, keys[r->items - 1])), duty->sorted_bits);
-    accy_val present = accy_lt(b, held_index(r, r->items - 1), tile->count);
-    return accy_all(b, accy_and(b, accy_and(b, accy_eq(b, differs, 0), present), duty->may_reorder));
-}
-
 /* Padding takes the last digit, and comes after the real keys there because it is ranked after them. */
-static void tag_keys(const struct radix *r, const struct duty *duty, const struct tile *tile,
-                     const struct raw_key *keys, accy_val *tags) {
+static void find_digits(const struct radix *r, const struct duty *duty, const struct tile *tile,
+                        const struct raw_key *keys, accy_val *digits) {
     accy_builder *b = r->b;
     for (uint32_t item = 0; item < r->items; item++)
-        tags[item] = digit_of(r, key_code(b, r->key, keys[item]), duty->digit);
-    ACCY_GUARD_WITH (b, accy_lt(b, tile->count, r->tile), tags, r->items) {
+        digits[item] = digit_of(r, key_code(b, r->key, keys[item]), duty->digit);
+    ACCY_GUARD_WITH (b, accy_lt(b, tile->count, r->tile), digits, r->items) {
         accy_val left = accy_bitcast(b, ACCY_I32, accy_sub(b, tile->count, held_index(r, 0)));
         for (uint32_t item = 0; item < r->items; item++)
-            tags[item] = accy_select(b, accy_gt(b, left, item * WARP_SIZE), tags[item], RADIX - 1);
+            digits[item] = accy_select(b, accy_gt(b, left, item * WARP_SIZE), digits[item], RADIX - 1);
     }
 }
 
@@ -192,16 +177,14 @@ static accy_val find_shifts(const struct radix *r, const struct duty *duty, cons
 static void store_keys(const struct radix *r, const struct duty *duty, struct route *route, accy_val shifts,
                        accy_val to) {
     accy_builder *b = r->b;
-    accy_val staged = staged_tile(r, raw_type(r->key)),
-             count = accy_select(b, duty->writes_keys, route->tile.count, 0);
+    accy_val staged = raw_keys(b, r->key, staged_tile(r, raw_type(r->key)), accy_thread(b));
+    struct raw_key keys[MAX_TILE_ITEMS] = {0};
     for (uint32_t item = 0; item < r->items; item++) {
-        struct raw_key element = load_key(b, r->key, raw_keys(b, r->key, staged, accy_thread(b)),
-                                          accy_u32(b, (uint64_t)item * r->threads), ACCY_PLAIN);
-        route->shifts[item] = accy_load(b, shifts, digit_of(r, key_code(b, r->key, element), duty->digit));
-        accy_val at = destination(r, route, item, to, r->key->fields);
-        ACCY_GUARD_DO (b, is_staged(r, route, item, count)) {
-            store_key(b, r->key, at, accy_u32(b, 0), element);
-        }
+        keys[item] = load_key(b, r->key, staged, accy_u32(b, (uint64_t)item * r->threads), ACCY_PLAIN);
+        route->shifts[item] = accy_load(b, shifts, digit_of(r, key_code(b, r->key, keys[item]), duty->digit));
+    }
+    ACCY_GUARD_DO (b, duty->writes_keys) {
+        scatter(r, route, keys, r->key->fields, to, r->key->fields);
     }
 }
 
@@ -212,22 +195,23 @@ static void sort_tile(const struct radix *r, const struct duty *duty, accy_val i
     struct digit_run run = {.start = span_start(r, duty, tile)};
     struct column column = key_column(r, tile);
     struct raw_key keys[MAX_TILE_ITEMS] = {0};
-    accy_val tags[MAX_TILE_ITEMS] = {{0}};
+    accy_val digits[MAX_TILE_ITEMS] = {{0}}, ranks[MAX_TILE_ITEMS] = {{0}};
     load_held_keys(r, raw_keys(b, r->key, source_of(r, &route, column), accy_cast(b, ACCY_U64, tile->first)),
                    tile->count, keys);
-    accy_val free = order_is_free(r, duty, tile, keys);
-    tag_keys(r, duty, tile, keys, tags);
+
+    find_digits(r, duty, tile, keys, digits);
 
     accy_val counters = accy_shared(b, "counters", ACCY_U32, r->threads / WARP_SIZE * RADIX);
     accy_val own_counters = accy_slice(b, counters, accy_mul(b, warp_index(b), RADIX));
-    rank_in_warp(r, own_counters, free, tags);
+    rank_in_warp(
+        r, &(struct ranking){keys, digits, tile->count, duty->sorted_bits, duty->may_reorder, own_counters},
+        ranks);
     run.word =
         accy_slice(b, look_back_words(r),
                    accy_fma(b, accy_cast(b, ACCY_U64, index), RADIX, accy_cast(b, ACCY_U64, accy_thread(b))));
     place_digits(r, duty, tile, counters, &run);
     for (uint32_t item = 0; item < r->items; item++) {
-        accy_val first = accy_load(b, own_counters, accy_and(b, tags[item], RADIX - 1));
-        route.places[item] = accy_add(b, first, accy_shr(b, tags[item], DIGIT_BITS));
+        route.places[item] = accy_add(b, accy_load(b, own_counters, digits[item]), ranks[item]);
         store_key(b, r->key, staged_tile(r, raw_type(r->key)), route.places[item], keys[item]);
     }
     accy_val shifts = find_shifts(r, duty, tile, &run);

@@ -30,16 +30,17 @@ enum {
     HAS_TWINS = 1 << MAX_DIGITS
 };
 
-/* How a warp finds the lanes that share a digit. Ballots load the integer pipe and masks shared memory. */
-enum ranking { RANK_BY_BALLOTS, RANK_BY_MASKS, RANK_ALTERNATELY, RANKINGS };
+/* A warp finds the lanes that share a digit by ballots, which load the integer pipe, or by masks, which load
+ * shared memory. So many items in every MASK_PERIOD take masks. */
+enum { MASK_PERIOD = 4 };
 
 /* An instance's variant. */
 enum {
-    VARIANT_RANKING = 3,
-    VARIANT_WIDE = 1 << 2,    /* positions within a span are 64-bit */
-    VARIANT_HYBRID = 1 << 3,  /* MAX_TOP_DIGITS passes on the top digits come first */
-    VARIANT_ORDERED = 1 << 4, /* keep the input order even where it cannot be seen */
-    VARIANT_BLOCKS_SHIFT = 5  /* the blocks that a multiprocessor should hold */
+    VARIANT_MASKED = 7,
+    VARIANT_WIDE = 1 << 3,    /* positions within a span are 64-bit */
+    VARIANT_HYBRID = 1 << 4,  /* MAX_TOP_DIGITS passes on the top digits come first */
+    VARIANT_ORDERED = 1 << 5, /* keep the input order even where it cannot be seen */
+    VARIANT_BLOCKS_SHIFT = 6  /* the blocks that a multiprocessor should hold */
 };
 
 /* What the parts of a kernel share. */
@@ -47,7 +48,7 @@ struct radix {
     accy_builder *b;
     const accy_problem *problem;
     const accy_key *key;
-    uint32_t threads, items, tile;
+    uint32_t threads, items, tile, masked;
     uint64_t variant;
     accy_type position; /* u32 or u64 */
 };
@@ -100,13 +101,23 @@ accy_val digit_of(const struct radix *r, accy_val code, accy_val index);
 
 accy_val histograms(const struct radix *r);
 accy_val look_back_words(const struct radix *r);
-void count_digits(const struct radix *r);
+/* With BANKED_COPIES of each counter, no two lanes meet in a bank; with 1, the counters take little room. */
+enum { BANKED_COPIES = 8 };
+void count_digits(const struct radix *r, uint32_t copies);
 
 /* ---- rank.c ---- */
 
-/* A key's tag is its digit, below its rank among its warp's keys with that digit. `counters` are the warp's
- * own, and end up with its count of each digit. `free`, the same in all lanes, lets ranks take any order. */
-void rank_in_warp(const struct radix *r, accy_val counters, accy_val free, accy_val *tags);
+/* A warp's part of a pass. */
+struct ranking {
+    const struct raw_key *keys; /* held */
+    const accy_val *digits;
+    accy_val count;       /* of the tile */
+    accy_val sorted_bits; /* of the code: the digits that this round has sorted by so far */
+    accy_val may_reorder; /* no key has twins */
+    accy_val counters;    /* the warp's own; they end up with its count of each digit */
+};
+/* Gives each key's rank among its warp's keys with that digit. */
+void rank_in_warp(const struct radix *r, const struct ranking *w, accy_val *ranks);
 
 /* ---- move.c ---- */
 
@@ -123,17 +134,15 @@ struct route {
     struct tile tile;
     accy_val from_input, from_spare, to_spare; /* predicates; otherwise it is the output */
     accy_val places[MAX_TILE_ITEMS];           /* in the staged tile, of each held element */
-    accy_val
-        shifts[MAX_TILE_ITEMS]; /* from staged element item * threads + thread to its place in the span */
+    accy_val shifts[MAX_TILE_ITEMS];           /* from each of the thread's staged elements to its place */
 };
 accy_val staged_tile(const struct radix *r, accy_type type);
 accy_val source_of(const struct radix *r, const struct route *route, struct column column);
 accy_val target_of(const struct radix *r, const struct route *route, struct column column);
-/* Where the thread's staged element `item` goes, among elements of `width` units. */
-accy_val destination(const struct radix *r, const struct route *route, uint32_t item, accy_val to,
-                     uint32_t width);
-/* Whether the thread's staged element `item` is among the first `count`. */
-accy_val is_staged(const struct radix *r, const struct route *route, uint32_t item, accy_val count);
+/* Stores the thread's staged elements in their places. Each is `units` units, at the start of
+ * an element of `width` units in `to`. */
+void scatter(const struct radix *r, const struct route *route, const struct raw_key *elements, uint32_t units,
+             accy_val to, uint32_t width);
 /* Sends one unit of each held element to its destination, among elements of `width` units. Other threads
  * may still be reading the staged tile, before and after. */
 void send_column(const struct radix *r, const struct route *route, const accy_val *held, accy_val to,

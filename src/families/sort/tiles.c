@@ -8,6 +8,7 @@ struct radix radix_begin(accy_builder *b, const accy_instance *instance) {
                       instance->threads,
                       instance->items,
                       instance->threads * instance->items,
+                      instance->variant & VARIANT_MASKED,
                       instance->variant,
                       instance->variant & VARIANT_WIDE ? ACCY_U64 : ACCY_U32};
     if (r.problem->operation != ACCY_SORT || r.threads < RADIX || r.items > MAX_TILE_ITEMS) {
@@ -23,7 +24,9 @@ accy_val control_words(const struct radix *r) {
 }
 
 static accy_val tiles_in(const struct radix *r, accy_val length) {
-    return accy_cast(r->b, ACCY_U32, accy_div(r->b, accy_add(r->b, length, r->tile - 1), r->tile));
+    return accy_cast(
+        r->b, ACCY_U32,
+        accy_div(r->b, accy_add(r->b, accy_cast(r->b, r->position, length), r->tile - 1), r->tile));
 }
 
 /* Lists the segments longer than `above`. One atomic hands out a span and its tiles, so both ascend. */
