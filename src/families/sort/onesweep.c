@@ -6,7 +6,8 @@
 enum {
     PASS_THREADS = 384,
     PASS_BLOCKS = 2,
-    HELD_REGISTERS = 60, /* of the 80 that a thread has when two such blocks share a multiprocessor */
+    HELD_REGISTERS = 60,        /* of the 80 that a thread has when two such blocks share a multiprocessor */
+    MORE_WORKING_REGISTERS = 6, /* for the place of a row, or a costly code */
     STAGED_BYTES = 45 << 10,
     FUSED_THREADS = 256,
     FUSED_ITEMS = 8,
@@ -60,22 +61,35 @@ static uint32_t registers_for(uint32_t bytes) {
 
 /* A thread holds each key with its digit and rank, and later each key or unit with its place and shift. */
 static uint32_t fitting_items(const accy_problem *problem, uint32_t threads, bool wide) {
-    uint32_t key = problem->keys->fields * registers_for(accy_type_size(problem->keys->type));
-    uint32_t registers = (uint32_t)max_u64(key, registers_for(staged_bytes(problem))) + 2 + wide;
-    return (uint32_t)max_u64(
-        min_u64(HELD_REGISTERS / registers, STAGED_BYTES / (threads * staged_bytes(problem))), 1);
+    const accy_key *key = problem->keys;
+    uint32_t own = key->fields * registers_for(accy_type_size(key->type));
+    uint32_t each = (uint32_t)max_u64(own, registers_for(staged_bytes(problem))) + 2 + wide;
+    bool is_plain = problem->layout == ACCY_FLAT && !key->function.build && key->function_type != ACCY_F64;
+    return (uint32_t)min_u64((HELD_REGISTERS - (is_plain ? 0 : MORE_WORKING_REGISTERS)) / each,
+                             STAGED_BYTES / (threads * staged_bytes(problem)));
 }
 
-static accy_instance read_instance(const accy_problem *problem, uint32_t threads, uint32_t most_items,
-                                   uint64_t variant) {
-    threads = (uint32_t)min_u64(max_u64(structure_option(problem, "threads", threads), 1), UINT16_MAX);
-    uint64_t items = structure_option(
-        problem, "items", min_u64(fitting_items(problem, threads, variant & VARIANT_WIDE), most_items));
-    variant |= min_u64(structure_option(problem, "masks", 0), MASK_PERIOD);
+static uint32_t option_within(const accy_problem *problem, const char *name, uint64_t fallback,
+                              uint32_t least, uint32_t most) {
+    return (uint32_t)min_u64(max_u64(structure_option(problem, name, fallback), least), most);
+}
+
+/* The defaults of the options. */
+struct tiling {
+    uint32_t threads, most_items, look_back;
+};
+
+static accy_instance read_instance(const accy_problem *problem, struct tiling tiling, uint64_t variant) {
+    uint32_t threads = option_within(problem, "threads", tiling.threads, 1, UINT16_MAX);
+    uint64_t items = min_u64(fitting_items(problem, threads, variant & VARIANT_WIDE), tiling.most_items);
+    variant |= option_within(problem, "masks", 0, 0, MASK_PERIOD);
     variant |= structure_option(problem, "ordered", 0) ? VARIANT_ORDERED : 0;
-    variant |= min_u64(structure_option(problem, "blocks", PASS_BLOCKS), 8) << VARIANT_BLOCKS_SHIFT;
-    return (accy_instance){sizeof(accy_instance), threads, (uint32_t)min_u64(max_u64(items, 1), UINT16_MAX),
-                           .variant = variant, .problem = problem};
+    variant |= (option_within(problem, "look_back", tiling.look_back, 1, MAX_LOOK_BACK) - 1)
+               << VARIANT_LOOK_BACK_SHIFT;
+    variant |= option_within(problem, "blocks", PASS_BLOCKS, 0, 8) << VARIANT_BLOCKS_SHIFT;
+    return (accy_instance){sizeof(accy_instance), threads,
+                           option_within(problem, "items", items, 1, UINT16_MAX), .variant = variant,
+                           .problem = problem};
 }
 
 #define STATE \
@@ -142,7 +156,8 @@ static void finish_on_chip(accy_pipeline *p, const accy_instance *instance) {
 }
 
 static void describe_passes(accy_pipeline *p, const accy_problem *problem, uint64_t variant) {
-    accy_instance instance = read_instance(problem, PASS_THREADS, MAX_TILE_ITEMS, variant);
+    accy_instance instance =
+        read_instance(problem, (struct tiling){PASS_THREADS, MAX_TILE_ITEMS, 1}, variant);
     begin_sort(p, &instance);
     /* Each block adds all its counts to the totals, so there are only enough to keep memory busy. */
     accy_pipeline_stage(p, &onesweep_histogram_family, &instance,
@@ -181,7 +196,8 @@ static void describe_onesweep(accy_pipeline *p, const accy_problem *problem) {
 }
 
 static void describe_fused(accy_pipeline *p, const accy_problem *problem) {
-    accy_instance instance = read_instance(problem, FUSED_THREADS, FUSED_ITEMS, 0);
+    accy_instance instance =
+        read_instance(problem, (struct tiling){FUSED_THREADS, FUSED_ITEMS, MAX_LOOK_BACK}, 0);
     accy_pipeline_require(p, "structure onesweep_fused takes rows of fewer than 2^30 - 2^15 elements",
                           "n < %" PRIu64, WIDE_FROM);
     begin_sort(p, &instance);
@@ -192,7 +208,7 @@ static const char *refuses(const accy_problem *problem) {
     return problem->key_count > 1 || problem->keys->nulls ? "one key, without nulls" : NULL;
 }
 
-#define TILE_OPTIONS "threads items blocks masks ordered above"
+#define TILE_OPTIONS "threads items blocks masks look_back ordered above"
 
 const struct structure onesweep_structure = {
     "onesweep",

@@ -78,17 +78,29 @@ static void publish(const struct radix *r, accy_val word, accy_val tag, accy_val
     accy_store_as(r->b, word, 0, accy_or(r->b, accy_shl(r->b, tag, tag_shift(r)), count), ACCY_RELAXED);
 }
 
-/* The sum over the span's earlier tiles. They drew their tickets first, so their blocks are running. */
-static accy_val look_back(const struct radix *r, const struct duty *duty, accy_val word) {
+/* The sum over the span's earlier tiles. They drew their tickets first, so their blocks are running. Reading
+ * several at once shortens the wait where all tiles start together. */
+static accy_val look_back(const struct radix *r, const struct duty *duty, const struct tile *tile,
+                          accy_val word) {
     accy_builder *b = r->b;
+    accy_val span_first = accy_mul(b, accy_cast(b, ACCY_I64, accy_div(b, tile->first, r->tile)), -RADIX);
     accy_val walk[2] = {accy_const(b, r->position, 0), accy_const(b, ACCY_I32, (uint64_t)-RADIX)};
     ACCY_LOOP (b, walk, 2) {
-        accy_val seen = accy_load_as(b, word, walk[1], ACCY_RELAXED), tag = accy_shr(b, seen, tag_shift(r));
-        accy_val done = accy_eq(b, tag, duty->prefix_tag),
-                 ready = accy_or(b, done, accy_eq(b, tag, TAG_TILE_COUNT));
-        accy_val count = accy_and(b, seen, accy_const(b, r->position, low_bits(tag_shift(r))));
-        walk[0] = accy_select(b, ready, accy_add(b, walk[0], count), walk[0]);
-        walk[1] = accy_select(b, ready, accy_sub(b, walk[1], RADIX), walk[1]);
+        accy_val seen[MAX_LOOK_BACK], done = accy_const(b, ACCY_PRED, 0), ready = accy_not(b, done);
+        for (uint32_t i = 0; i < r->look_back; i++) {
+            accy_val at = i ? accy_max(b, accy_cast(b, ACCY_I64, accy_sub(b, walk[1], i * RADIX)), span_first)
+                            : walk[1];
+            seen[i] = accy_load_as(b, word, at, ACCY_RELAXED);
+        }
+        for (uint32_t i = 0; i < r->look_back; i++) {
+            accy_val tag = accy_shr(b, seen[i], tag_shift(r)), is_prefix = accy_eq(b, tag, duty->prefix_tag);
+            accy_val count = accy_and(b, seen[i], accy_const(b, r->position, low_bits(tag_shift(r))));
+            ready = accy_and(b, accy_and(b, ready, accy_not(b, done)),
+                             accy_or(b, is_prefix, accy_eq(b, tag, TAG_TILE_COUNT)));
+            done = accy_or(b, done, accy_and(b, ready, is_prefix));
+            walk[0] = accy_select(b, ready, accy_add(b, walk[0], count), walk[0]);
+            walk[1] = accy_select(b, ready, accy_sub(b, walk[1], RADIX), walk[1]);
+        }
         accy_while(b, accy_not(b, done));
     }
     return walk[0];
@@ -164,7 +176,7 @@ static accy_val find_shifts(const struct radix *r, const struct duty *duty, cons
     ACCY_GUARD_DO (b, accy_lt(b, accy_thread(b), RADIX)) {
         accy_val start = run->start;
         ACCY_GUARD_WITH (b, accy_ne(b, tile->first, 0), &start, 1) {
-            start = look_back(r, duty, run->word);
+            start = look_back(r, duty, tile, run->word);
             publish(r, run->word, duty->prefix_tag,
                     accy_add(b, start, accy_cast(b, r->position, run->count)));
         }

@@ -14,7 +14,14 @@
 #include "families/families.h"
 #include "families/ports.h"
 
-enum { DIGIT_BITS = 8, RADIX = 1 << DIGIT_BITS, MAX_DIGITS = 8, MAX_TOP_DIGITS = 4, MAX_TILE_ITEMS = 32 };
+enum {
+    DIGIT_BITS = 8,
+    RADIX = 1 << DIGIT_BITS,
+    MAX_DIGITS = 8,
+    MAX_TOP_DIGITS = 4,
+    MAX_TILE_ITEMS = 32,
+    MAX_LOOK_BACK = 8
+};
 
 /* The u32 words of `control`, which is zero at the start. */
 enum {
@@ -37,10 +44,11 @@ enum { MASK_PERIOD = 4 };
 /* An instance's variant. */
 enum {
     VARIANT_MASKED = 7,
-    VARIANT_WIDE = 1 << 3,    /* positions within a span are 64-bit */
-    VARIANT_HYBRID = 1 << 4,  /* MAX_TOP_DIGITS passes on the top digits come first */
-    VARIANT_ORDERED = 1 << 5, /* keep the input order even where it cannot be seen */
-    VARIANT_BLOCKS_SHIFT = 6  /* the blocks that a multiprocessor should hold */
+    VARIANT_WIDE = 1 << 3,       /* positions within a span are 64-bit */
+    VARIANT_HYBRID = 1 << 4,     /* MAX_TOP_DIGITS passes on the top digits come first */
+    VARIANT_ORDERED = 1 << 5,    /* keep the input order even where it cannot be seen */
+    VARIANT_LOOK_BACK_SHIFT = 6, /* the tiles that look-back reads at once, less 1 */
+    VARIANT_BLOCKS_SHIFT = 9     /* the blocks that a multiprocessor should hold */
 };
 
 /* What the parts of a kernel share. */
@@ -48,7 +56,7 @@ struct radix {
     accy_builder *b;
     const accy_problem *problem;
     const accy_key *key;
-    uint32_t threads, items, tile, masked;
+    uint32_t threads, items, tile, masked, look_back;
     uint64_t variant;
     accy_type position; /* u32 or u64 */
 };

@@ -9,6 +9,7 @@ struct radix radix_begin(accy_builder *b, const accy_instance *instance) {
                       instance->items,
                       instance->threads * instance->items,
                       instance->variant & VARIANT_MASKED,
+                      (instance->variant >> VARIANT_LOOK_BACK_SHIFT) % MAX_LOOK_BACK + 1,
                       instance->variant,
                       instance->variant & VARIANT_WIDE ? ACCY_U64 : ACCY_U32};
     if (r.problem->operation != ACCY_SORT || r.threads < RADIX || r.items > MAX_TILE_ITEMS) {
