@@ -48,12 +48,15 @@ const char *sort_candidate(const accy_problem *problem, uint32_t index) {
     static const char *const candidates[] = {
         "onesweep,ordered=1,hybrid_from=1099511627776",
         "onesweep",
+        "onesweep,look_back=4",
+        "onesweep,masks=1",
         "onesweep,masks=4",
         "onesweep,masks=2",
         "onesweep,threads=256,blocks=3",
         "onesweep,threads=384,items=12,blocks=3",
         "onesweep,threads=512,items=10,blocks=2",
         "onesweep_fused",
+        "onesweep_fused,items=4",
         "onesweep_fused,threads=384,items=12",
     };
     return has_one_plain_key(problem) && problem->layout != ACCY_SEGMENTS && index < COUNT(candidates)
