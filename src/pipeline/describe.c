@@ -37,8 +37,8 @@ static void *with_room(accy_pipeline *p, void *array, uint32_t count, uint32_t *
 }
 
 uint16_t pipeline_node(accy_pipeline *p, struct node node) {
-    for (uint32_t i = 0; node.kind == NODE_NUMBER && i < p->node_count; i++)
-        if (p->nodes[i].kind == NODE_NUMBER && p->nodes[i].value == node.value)
+    for (uint32_t i = 0; i < p->node_count; i = node_after(p, i))
+        if (!memcmp(&p->nodes[i], &node, sizeof node))
             return (uint16_t)i;
     if (p->node_count == MAX_NODES)
         pipeline_fail(p, ACCY_ERR_LIMIT, "a pipeline has at most %u expression nodes", MAX_NODES);
@@ -79,17 +79,22 @@ accy_status pipeline_seal(accy_pipeline *p, accy_error *error) {
     TRY(pass_error(error, &p->error));
     if (p->depth)
         return fail(error, ACCY_ERR_PIPELINE, "%s: a when or repeat is never ended", p->target);
+    if (p->sealed)
+        return ACCY_OK;
+    pthread_mutex_lock(&p->registry->lock);
     if (!p->sealed)
-        p->sealed = true;
+        pipeline_lay_out(p);
+    p->sealed = true;
+    pthread_mutex_unlock(&p->registry->lock);
     return ACCY_OK;
 }
 
-struct stage_text stage_text(const accy_pipeline *p, const struct step *step) {
+struct stage_text stage_text_at(const accy_pipeline *p, uint32_t at, const char *target) {
     struct stage_text result;
-    uint32_t number = 0;
-    for (const struct step *earlier = p->steps; earlier <= step; earlier++)
-        number += is_stage(earlier);
-    (void)snprintf(result.text, sizeof result.text, "%s, stage %u (%s)", p->target, number, step->text);
+    uint32_t number = 1;
+    for (uint32_t earlier = 0; earlier < at; earlier++)
+        number += is_stage(&p->steps[earlier]);
+    (void)snprintf(result.text, sizeof result.text, "%s, stage %u (%s)", p->target, number, target);
     return result;
 }
 
@@ -190,14 +195,18 @@ static struct step *add_step(accy_pipeline *p, struct step step) {
     return &steps[p->step_count - 1];
 }
 
+static void add_stage(accy_pipeline *p, struct step stage, const char *arguments) {
+    stage.arguments = parse_arguments(p, stage.text, arguments);
+    add_step(p, stage);
+}
+
 void accy_pipeline_stage_by_target(accy_pipeline *p, const char *target, uint32_t version,
                                    const char *arguments, ...) {
     FORMAT_OR_RETURN(p, text, arguments);
     if (!is_safe_name(target, "."))
         pipeline_fail(p, ACCY_ERR_PIPELINE, "a stage's target must be C identifiers joined by dots");
     else
-        add_step(p, (struct step){STEP_LAUNCH, .text = keep_text(p, target), .version = version,
-                                  .arguments = parse_arguments(p, text)});
+        add_stage(p, (struct step){STEP_LAUNCH, .text = keep_text(p, target), .version = version}, text);
 }
 
 void accy_pipeline_stage(accy_pipeline *p, const accy_family *family, const accy_instance *instance,
@@ -218,8 +227,7 @@ void accy_pipeline_call(accy_pipeline *p, accy_pipeline *callee, const char *arg
     p->call_depth = (uint32_t)max_u64(p->call_depth, callee->call_depth + 1);
     if (p->call_depth > MAX_CALL_DEPTH)
         pipeline_fail(p, ACCY_ERR_LIMIT, "calls nest at most %u deep", MAX_CALL_DEPTH);
-    add_step(p, (struct step){STEP_CALL, .text = callee->target, .callee = callee,
-                              .arguments = parse_arguments(p, text)});
+    add_stage(p, (struct step){STEP_CALL, .text = callee->target, .callee = callee}, text);
 }
 
 void accy_pipeline_fill(accy_pipeline *p, uint8_t byte, const char *buffer, ...) {
@@ -242,8 +250,10 @@ static struct step *open_step(accy_pipeline *p, enum step_kind kind, const char 
         pipeline_fail(p, ACCY_ERR_LIMIT, "steps nest at most %u deep", MAX_STEP_NESTING);
     struct step *step = add_step(
         p, (struct step){kind, .node = parse_expression(p, text, false), .source = keep_text(p, text)});
-    if (step)
-        p->open[p->depth++] = p->step_count - 1;
+    if (!step)
+        return NULL;
+    p->open[p->depth++] = p->step_count - 1;
+    step->index = pipeline_node(p, (struct node){NODE_INDEX, .value = p->step_count - 1});
     return step;
 }
 
@@ -255,10 +265,8 @@ void accy_pipeline_when(accy_pipeline *p, const char *condition, ...) {
 void accy_pipeline_repeat(accy_pipeline *p, const char *index, const char *count, ...) {
     FORMAT_OR_RETURN(p, text, count);
     struct step *step = open_step(p, STEP_REPEAT, text);
-    if (!step)
-        return;
-    step->index = pipeline_node(p, (struct node){NODE_INDEX, .value = p->step_count - 1});
-    step->text = declare(p, index, step->index);
+    if (step)
+        step->text = declare(p, index, step->index);
 }
 
 void accy_pipeline_end(accy_pipeline *p) {

@@ -27,7 +27,7 @@ struct work {
     struct module *module; /* NULL for a fill of the first argument */
     uint32_t blocks;
     uint8_t byte;
-    struct launch_arg args[ACCY_MAX_PARAMS];
+    const struct launch_arg *args;
 };
 
 static accy_status walk_pipeline(struct walk *walk, struct frame *frame, uint64_t base);
@@ -89,24 +89,23 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
     if (walk->mode != RUN)
         return ACCY_OK;
 
-    struct work work;
-    work.walk = walk;
-    work.module = artifact->module;
-    work.blocks = (uint32_t)blocks;
+    struct launch_arg args[ACCY_MAX_PARAMS];
     for (uint32_t i = 0; i < links->count; i++) {
         const struct binding *binding = &links->bindings[i];
         struct span span = binding->param.access ? frame_span(frame, binding->node)
                                                  : (struct span){frame->values[binding->node].low, 0};
-        work.args[i] = (struct launch_arg){span.address, span.bytes};
+        args[i] = (struct launch_arg){span.address, span.bytes};
         bytes += span.bytes;
     }
-    return submit(walk, &work, artifact, bytes);
+    return submit(walk, &(struct work){walk, artifact->module, (uint32_t)blocks, .args = args}, artifact,
+                  bytes);
 }
 
 static accy_status fill(const struct walk *walk, const struct frame *frame, const struct step *step) {
     struct span span = frame_span(frame, step->node);
-    struct work work = {.walk = walk, .byte = step->byte, .args = {{span.address, span.bytes}}};
-    return span.bytes ? submit(walk, &work, NULL, span.bytes) : ACCY_OK;
+    struct launch_arg filled = {span.address, span.bytes};
+    return span.bytes ? submit(walk, &(struct work){walk, .byte = step->byte, &filled}, NULL, span.bytes)
+                      : ACCY_OK;
 }
 
 static accy_status call(struct walk *walk, const struct frame *frame, struct step *step, uint64_t base) {
@@ -138,23 +137,24 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
     return walk_pipeline(walk, &callee, base);
 }
 
-static accy_status begin_lives(const struct walk *walk, const struct frame *frame, uint32_t at) {
-    const accy_pipeline *p = frame->pipeline;
-    for (uint32_t i = 0; i < p->buffer_count; i++)
-        if (p->buffers[i].first_step == at && p->buffers[i].role == ACCY_INTERMEDIATE &&
-            frame->buffers[i].bytes)
-            TRY(walk->device->ops->discard(walk->device, (void *)(uintptr_t)frame->buffers[i].address,
-                                           frame->buffers[i].bytes, walk->error));
+static accy_status begin_lives(const struct walk *walk, const struct frame *frame, const struct step *step) {
+    EACH_SET_BIT (i, step->born) {
+        struct span span = frame->buffers[i];
+        if (span.bytes)
+            TRY(walk->device->ops->discard(walk->device, (void *)(uintptr_t)span.address, span.bytes,
+                                           walk->error));
+    }
     return ACCY_OK;
 }
 
 static accy_status walk_steps(struct walk *walk, struct frame *frame, uint32_t first, uint32_t end,
                               uint64_t base);
 
-/* Over many shapes, one trip stands for all. */
+/* A when is a repeat of at most one trip. Over many shapes, one trip stands for all. */
 static accy_status repeat(struct walk *walk, struct frame *frame, uint32_t at, uint64_t base) {
     const struct step *step = &frame->pipeline->steps[at];
-    uint64_t count = frame->values[step->node].high, trips = walk->mode >= CHECK ? count : count > 0;
+    uint64_t count = frame->values[step->node].high,
+             trips = walk->mode >= CHECK && step->kind == STEP_REPEAT ? count : count > 0;
     for (uint64_t trip = 0; trip < trips; trip++) {
         frame->values[step->index] = (struct range){trip, walk->mode >= CHECK ? trip : count - 1};
         frame_evaluate(frame, step->index + 1u, step->end_node);
@@ -166,17 +166,15 @@ static accy_status repeat(struct walk *walk, struct frame *frame, uint32_t at, u
 static accy_status walk_step(struct walk *walk, struct frame *frame, uint32_t at, uint64_t base) {
     struct step *step = &frame->pipeline->steps[at];
     if (walk->mode == RUN)
-        TRY(begin_lives(walk, frame, at));
+        TRY(begin_lives(walk, frame, step));
     switch (step->kind) {
     case STEP_LAUNCH: return walk->mode == SIZE ? ACCY_OK : launch(walk, frame, step);
-    case STEP_CALL: return call(walk, frame, step, frame_free_from(frame, at, base));
+    case STEP_CALL: return call(walk, frame, step, frame_above(frame, step->living, base));
     case STEP_FILL: return walk->mode == RUN ? fill(walk, frame, step) : ACCY_OK;
     case STEP_REQUIRE:
         return walk->mode == CHECK && !frame->values[step->node].low
                    ? fail(walk->error, ACCY_ERR_LIMIT, "%s", step->text)
                    : ACCY_OK;
-    case STEP_WHEN:
-        return frame->values[step->node].high ? walk_steps(walk, frame, at + 1, step->end, base) : ACCY_OK;
     default: return repeat(walk, frame, at, base);
     }
 }

@@ -40,13 +40,13 @@ static struct range evaluate_node(const struct frame *frame, const struct node *
     case NODE_LT: return (struct range){x.high < y.low, x.low < y.high};
     case NODE_EQ: return (struct range){points && x.low == y.low, x.low <= y.high && y.low <= x.high};
     case NODE_SELECT: return choose(x, y, frame->values[node->z]);
-    default: return (struct range){0, 0}; /* an index, until its repeat sets it */
+    default: return (struct range){0, 0}; /* an index, which its step sets */
     }
 }
 
 void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end) {
     frame->values[0] = (struct range){0, 0};
-    for (uint32_t i = first; i < end; i++)
+    for (uint32_t i = first; i < end; i = node_after(frame->pipeline, i))
         if (!frame->pipeline->nodes[i].roots)
             frame->values[i] = evaluate_node(frame, &frame->pipeline->nodes[i]);
 }
@@ -55,31 +55,24 @@ uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buff
     return saturating_mul(frame->values[buffer->extent].high, accy_type_size(buffer->type));
 }
 
-/* The end of the first `count` buffers that are intermediates alive at some step from `first` to `last`. */
-static uint64_t end_of_living(const struct frame *frame, uint32_t count, uint32_t first, uint32_t last,
-                              uint64_t end) {
-    for (uint32_t i = 0; i < count; i++) {
+uint64_t frame_above(const struct frame *frame, uint64_t intermediates, uint64_t base) {
+    EACH_SET_BIT (i, intermediates) {
         const struct span *span = &frame->buffers[i];
-        if (lives_within(&frame->pipeline->buffers[i], first, last))
-            end = max_u64(end, saturating_add(span->address, round_up(span->bytes, WORKSPACE_ALIGNMENT)));
+        base = max_u64(base, saturating_add(span->address, round_up(span->bytes, WORKSPACE_ALIGNMENT)));
     }
-    return end;
+    return base;
 }
 
 uint64_t frame_place_intermediates(struct frame *frame, uint64_t base) {
     const accy_pipeline *p = frame->pipeline;
-    for (uint32_t i = 0; i < p->buffer_count; i++) {
-        const struct buffer *buffer = &p->buffers[i];
-        if (buffer->role == ACCY_INTERMEDIATE)
-            frame->buffers[i] =
-                (struct span){end_of_living(frame, i, buffer->first_step, buffer->last_step, base),
-                              frame_buffer_bytes(frame, buffer)};
+    uint64_t placed = 0;
+    for (const uint8_t *i = p->placed; i < p->placed + p->placed_count; i++) {
+        const struct buffer *buffer = &p->buffers[*i];
+        frame->buffers[*i] =
+            (struct span){frame_above(frame, buffer->above, base), frame_buffer_bytes(frame, buffer)};
+        placed |= UINT64_C(1) << *i;
     }
-    return end_of_living(frame, p->buffer_count, 0, p->step_count, base);
-}
-
-uint64_t frame_free_from(const struct frame *frame, uint32_t step, uint64_t base) {
-    return end_of_living(frame, frame->pipeline->buffer_count, step, step, base);
+    return frame_above(frame, placed, base);
 }
 
 struct span frame_span(const struct frame *frame, uint32_t node) {

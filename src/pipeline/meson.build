@@ -4,6 +4,7 @@ library_sources += files(
   'execute.c',
   'frame.c',
   'host.c',
+  'layout.c',
   'link.c',
   'member.c',
   'parse.c',

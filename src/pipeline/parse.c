@@ -6,6 +6,7 @@ enum { MAX_PARSE_DEPTH = 64 };
 struct parser {
     accy_pipeline *p;
     const char *text, *at;
+    const char *target; /* of the stage whose arguments these are, or NULL */
     uint32_t depth;
     bool lenient, met_unknown; /* an optional argument may have unknown names */
 };
@@ -13,9 +14,11 @@ struct parser {
 static uint16_t expression(struct parser *s);
 
 static uint16_t syntax_error(struct parser *s, const char *cause) {
-    if (!s->met_unknown)
-        pipeline_fail(s->p, ACCY_ERR_PIPELINE, "%s, at column %u of \"%s\"", cause,
-                      (unsigned)(s->at - s->text + 1), s->text);
+    accy_pipeline *p = s->p;
+    if (!s->met_unknown && !pipeline_failed(p))
+        set_error(&p->error, ACCY_ERR_PIPELINE, "%s: %s, at column %u of \"%s\"",
+                  s->target ? stage_text_at(p, p->step_count, s->target).text : p->target, cause,
+                  (unsigned)(s->at - s->text + 1), s->text);
     return 0;
 }
 
@@ -215,8 +218,8 @@ static const struct argument *argument(struct parser *s, const struct argument *
     return dropped ? earlier : parsed;
 }
 
-const struct argument *parse_arguments(accy_pipeline *p, const char *text) {
-    struct parser s = {.p = p, .text = text, .at = text};
+const struct argument *parse_arguments(accy_pipeline *p, const char *target, const char *text) {
+    struct parser s = {.p = p, .text = text, .at = text, .target = target};
     const struct argument *arguments = NULL;
     while (accept(&s, "") && *s.at) {
         arguments = argument(&s, arguments);

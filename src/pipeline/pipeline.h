@@ -18,7 +18,7 @@ enum {
 enum node_kind {
     NODE_NUMBER, /* value */
     NODE_SCALAR, /* value: its position */
-    NODE_INDEX,  /* of a repeat; value: its step */
+    NODE_INDEX,  /* the first node of a when or repeat, which counts its trips; value: its step */
     NODE_MULTIPROCESSORS,
     NODE_ADD,
     NODE_SUB,
@@ -36,7 +36,8 @@ enum node_kind {
     NODE_VIEW
 };
 
-/* Operands come before their users. Node 0 is the number 0. */
+/* Operands come before their users. Node 0 is the number 0. The nodes of a when or repeat are used, and
+ * evaluated, only within it. */
 struct node {
     uint8_t kind;
     uint8_t type; /* of a buffer's elements; ACCY_NONE for a number or a view */
@@ -58,15 +59,11 @@ struct buffer {
     accy_type type;
     uint16_t extent;
     uint32_t first_step, last_step; /* an intermediate's life; first_step is NO_STEP if it has none */
+    uint64_t above;                 /* the intermediates that lie below it in the workspace, as bits */
     const char *twin;               /* in a strict pipeline, the one operand that this result may be */
     bool optional;                  /* a result that need not be written, or given to a call */
 };
 #define NO_STEP UINT32_MAX
-
-/* Whether it is an intermediate that lives at some step from `first` to `last`. */
-static inline bool lives_within(const struct buffer *buffer, uint32_t first, uint32_t last) {
-    return buffer->role == ACCY_INTERMEDIATE && buffer->first_step <= last && first <= buffer->last_step;
-}
 
 struct argument {
     const struct argument *next;
@@ -95,10 +92,10 @@ struct links {
 
 struct step {
     enum step_kind kind;
-    uint32_t end;   /* the step after this one and those that it encloses */
-    uint16_t node;  /* the buffer, condition or count */
-    uint16_t index; /* a repeat's index; it and the nodes up to end_node change with each trip */
-    uint16_t end_node;
+    uint32_t end;             /* the step after this one and those that it encloses */
+    uint16_t node;            /* the buffer, condition or count */
+    uint16_t index, end_node; /* the nodes of a when or repeat; end_node is 0 while it is open */
+    uint64_t living, born;    /* the intermediates that live at this step, and those that start to, as bits */
     uint8_t byte;
     const char *text;   /* the target, a requirement's message or a repeat's index */
     const char *source; /* the condition or count as it was written */
@@ -124,6 +121,8 @@ struct accy_pipeline {
     const char *scalars[MAX_SCALARS];
     struct buffer buffers[MAX_BUFFERS];
     uint32_t scalar_count, buffer_count;
+    uint8_t placed[MAX_BUFFERS]; /* the intermediates in use, each after those that it lies above */
+    uint32_t placed_count;
     const struct name *scope;
     uint32_t open[MAX_STEP_NESTING], depth;
     uint32_t call_depth;
@@ -131,6 +130,18 @@ struct accy_pipeline {
     bool strict;               /* a result must be its twin if it has one, and otherwise no operand */
     bool writes_whole_results; /* so a run on host arrays need not upload them */
 };
+
+/* The next node, past the whole of a when or repeat that starts here and has ended. */
+static inline uint32_t node_after(const accy_pipeline *p, uint32_t node) {
+    return p->nodes[node].kind == NODE_INDEX
+               ? (uint32_t)max_u64(p->steps[p->nodes[node].value].end_node, node + 1)
+               : node + 1;
+}
+
+/* Visits the positions of the bits that are set, from the lowest. */
+#define EACH_SET_BIT(position, bits) \
+    for (uint64_t rest = (bits), position; rest && (position = (uint64_t)__builtin_ctzll(rest), true); \
+         rest &= rest - 1)
 
 /* ---- describe.c ---- */
 
@@ -141,21 +152,32 @@ static inline bool pipeline_failed(const accy_pipeline *p) {
 void pipeline_fail(accy_pipeline *p, accy_status status, const char *format, ...) PRINTF(3);
 /* Memory of the registry; on failure the pipeline fails too. */
 void *pipeline_alloc(accy_pipeline *p, size_t bytes);
+/* An equal node that is in scope, or else a new one. */
 uint16_t pipeline_node(accy_pipeline *p, struct node node);
 /* Reports the pipeline's error or an open step, and otherwise closes it to changes. */
 accy_status pipeline_seal(accy_pipeline *p, accy_error *error);
-/* "stage 3 (target)": launches and calls count from 1. */
+/* "pipeline, stage 3 (target)": launches and calls count from 1. */
 struct stage_text {
     char text[2 * ACCY_MAX_NAME + 32];
 };
-struct stage_text stage_text(const accy_pipeline *p, const struct step *step);
+struct stage_text stage_text_at(const accy_pipeline *p, uint32_t at, const char *target);
+static inline struct stage_text stage_text(const accy_pipeline *p, const struct step *step) {
+    return stage_text_at(p, (uint32_t)(step - p->steps), step->text);
+}
+
+/* ---- layout.c ---- */
+
+/* From the intermediates' lives, decides which lie above which. That order holds for every shape, so no
+ * offset falls as a size grows. */
+void pipeline_lay_out(accy_pipeline *p);
 
 /* ---- parse.c ---- */
 
 const struct name *find_name(const struct name *scope, const char *text, size_t length);
 uint16_t parse_any(accy_pipeline *p, const char *text);
 uint16_t parse_expression(accy_pipeline *p, const char *text, bool of_buffer);
-const struct argument *parse_arguments(accy_pipeline *p, const char *text);
+/* Of the next stage, which errors name by its target. */
+const struct argument *parse_arguments(accy_pipeline *p, const char *target, const char *text);
 
 /* ---- link.c ---- */
 
@@ -183,14 +205,13 @@ struct frame {
     struct span buffers[MAX_BUFFERS];
 };
 
-/* Evaluates the numbers among nodes [first, end). */
+/* Evaluates the numbers among nodes [first, end), but not those of a when or repeat that starts there. */
 void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end);
 uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buffer);
-/* Places the intermediates from `base` on, and gives their end. Each lies just above the earlier ones that
- * live at the same time, so no offset falls as a size grows. */
+/* Places the intermediates from `base` on, and gives their end. */
 uint64_t frame_place_intermediates(struct frame *frame, uint64_t base);
-/* Where a callee's intermediates can start: above those that are alive at its step. */
-uint64_t frame_free_from(const struct frame *frame, uint32_t step, uint64_t base);
+/* The first aligned address from `base` on that lies above these intermediates, given as bits. */
+uint64_t frame_above(const struct frame *frame, uint64_t intermediates, uint64_t base);
 /* A slice past its buffer's end is empty, and so is node 0. */
 struct span frame_span(const struct frame *frame, uint32_t node);
 

@@ -52,6 +52,8 @@ accy_status add_artifact(struct subject *subject, accy_artifact *artifact, accy_
 accy_status add_pipeline(struct subject *subject, accy_pipeline *p, accy_error *error);
 uint32_t artifact_index(const struct subject *subject, const accy_artifact *artifact);
 uint32_t pipeline_index(const struct subject *subject, const accy_pipeline *p);
+/* The operands and results as declared, and then the intermediates as placed. NULL past the last. */
+const struct buffer *listed_buffer(const accy_pipeline *p, uint32_t index);
 accy_artifact_info artifact_info(accy_artifact *artifact);
 
 /* ---- select.c ---- */

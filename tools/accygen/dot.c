@@ -43,18 +43,18 @@ static void draw_steps(struct drawing *d, uint32_t first, uint32_t end) {
 }
 
 static void draw_edges(const struct drawing *d, uint32_t at, uint32_t node, accy_access access) {
-    for (uint32_t i = 0; i < d->p->buffer_count; i++)
-        if (d->p->nodes[node].roots >> i & 1)
-            draw_edge(d->out, d->index, at, d->p->buffers[i].name, access);
+    EACH_SET_BIT (i, d->p->nodes[node].roots) {
+        draw_edge(d->out, d->index, at, d->p->buffers[i].name, access);
+    }
 }
 
 static void draw_pipeline(FILE *out, const struct subject *subject, uint32_t index) {
     const accy_pipeline *p = subject->pipelines[index];
     struct drawing d = {out, p, index};
     fprintf(out, "  subgraph cluster_p%u {\n  label=\"%s\";\n", index, p->target);
-    for (const struct buffer *buffer = p->buffers; buffer < p->buffers + p->buffer_count; buffer++)
-        if (buffer->first_step != NO_STEP || buffer->role != ACCY_INTERMEDIATE)
-            draw_buffer(out, index, buffer->name, buffer->type, buffer->role);
+    const struct buffer *buffer = NULL;
+    for (uint32_t i = 0; (buffer = listed_buffer(p, i)); i++)
+        draw_buffer(out, index, buffer->name, buffer->type, buffer->role);
     draw_steps(&d, 0, p->step_count);
     for (uint32_t at = 0; at < p->step_count; at++) {
         const struct links *links = p->steps[at].links;

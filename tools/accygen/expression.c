@@ -40,8 +40,8 @@ static void adopt_names(struct expressions *e, const struct name *scope) {
 
 void read_expressions(struct expressions *e, const accy_pipeline *p, const struct syntax *syntax, FILE *out) {
     *e = (struct expressions){out, syntax, p};
-    for (uint32_t i = 0; i < p->buffer_count; i++)
-        use(e, p->buffers[i].extent);
+    for (uint32_t i = 0; listed_buffer(p, i); i++)
+        use(e, listed_buffer(p, i)->extent);
     for (const struct step *step = p->steps; step < p->steps + p->step_count; step++) {
         const struct links *links = step->links;
         use(e, links && links->grid >= 0 ? (uint32_t)links->grid : step->node);

@@ -93,17 +93,13 @@ static void write_definitions(const struct writer *w, const struct step *repeat)
     }
 }
 
-/* The address above those of the first `count` buffers that live at some step from `first` to `last`. */
-static void write_above(const struct writer *w, uint32_t count, uint32_t first, uint32_t last) {
-    uint32_t open = 0;
-    for (const struct buffer *buffer = w->e.pipeline->buffers; count--; buffer++) {
-        if (lives_within(buffer, first, last)) {
-            fprintf(w->e.out, "accygen_above(%s_, ", buffer->name);
-            open++;
-        }
+/* The first address that lies above these intermediates. */
+static void write_above(const struct writer *w, uint64_t intermediates) {
+    EACH_SET_BIT (i, intermediates) {
+        fprintf(w->e.out, "accygen_above(%s_, ", w->e.pipeline->buffers[i].name);
     }
     fputs("base", w->e.out);
-    while (open--)
+    for (int open = __builtin_popcountll(intermediates); open; open--)
         fputs(")", w->e.out);
 }
 
@@ -124,7 +120,7 @@ static void write_stage(const struct writer *w, uint32_t at) {
     begin_line(w, "    ");
     if (step->callee) {
         fprintf(out, "%s_pipeline_%u(walk, ", w->subject->name, pipeline_index(w->subject, step->callee));
-        write_above(w, w->e.pipeline->buffer_count, at, at);
+        write_above(w, step->living);
     } else {
         fprintf(out, "accygen_launch(walk, %u, ", artifact_index(w->subject, links->artifact));
         write_grid(&w->e, links);
@@ -176,15 +172,15 @@ static void write_steps(struct writer *w, uint32_t first, uint32_t end) {
 
 static void write_buffers(const struct writer *w) {
     const accy_pipeline *p = w->e.pipeline;
+    const struct buffer *buffer = NULL;
     FILE *out = w->e.out;
-    for (uint32_t i = 0, value = p->scalar_count; i < p->buffer_count; i++) {
-        const struct buffer *buffer = &p->buffers[i];
+    for (uint32_t i = 0; (buffer = listed_buffer(p, i)); i++) {
         fprintf(out, "    const accygen_span %s_ = ", buffer->name);
         if (buffer->role == ACCY_INTERMEDIATE) {
             fputs("accygen_place(walk, ", out);
-            write_above(w, i, buffer->first_step, buffer->last_step);
+            write_above(w, buffer->above);
         } else {
-            fprintf(out, "accygen_buffer(values[%u]", value++);
+            fprintf(out, "accygen_buffer(values[%u]", p->scalar_count + i);
         }
         fputs(", ", out);
         write_node(&w->e, buffer->extent);
@@ -207,12 +203,10 @@ static void write_pipeline(FILE *out, const struct subject *subject, uint32_t in
     write_definitions(&w, NULL);
     write_buffers(&w);
     fputs("    (void)base, (void)multiprocessors_", out);
-    for (uint32_t node = 0; node < p->node_count; node++) {
-        if (!w.e.uses[node] && (p->nodes[node].kind == NODE_SCALAR || p->nodes[node].kind == NODE_BUFFER)) {
-            fputs(", (void)", out);
-            write_node(&w.e, node);
-        }
-    }
+    for (uint32_t i = 0; i < p->scalar_count; i++)
+        fprintf(out, ", (void)%s_", p->scalars[i]);
+    for (uint32_t i = 0; listed_buffer(p, i); i++)
+        fprintf(out, ", (void)%s_", listed_buffer(p, i)->name);
     fputs(";\n", out);
     write_steps(&w, 0, p->step_count);
     fputs("}\n", out);

@@ -47,28 +47,24 @@ static void write_kernel(FILE *out, accy_artifact *artifact) {
     fputs("\n      ]\n    }", out);
 }
 
-/* Those of the first `count` buffers that live at some step from `first` to `last`. */
-static void write_living(const struct expressions *e, uint32_t count, uint32_t first, uint32_t last) {
+static void write_above(const struct expressions *e, uint64_t intermediates) {
     const char *separator = "";
     fputs(", \"above\": [", e->out);
-    for (const struct buffer *buffer = e->pipeline->buffers; count--; buffer++) {
-        if (lives_within(buffer, first, last)) {
-            fprintf(e->out, "%s\"%s\"", separator, buffer->name);
-            separator = ", ";
-        }
+    EACH_SET_BIT (i, intermediates) {
+        fprintf(e->out, "%s\"%s\"", separator, e->pipeline->buffers[i].name);
+        separator = ", ";
     }
     fputs("]", e->out);
 }
 
-static void write_buffer(const struct expressions *e, uint32_t index) {
+static void write_buffer(const struct expressions *e, const struct buffer *buffer) {
     static const char *const roles[] = {"operand", "result", "intermediate"};
-    const struct buffer *buffer = &e->pipeline->buffers[index];
     fprintf(e->out,
             "{\"name\": \"%s\", \"role\": \"%s\", \"type\": \"%s\", \"element_bytes\": %u, \"extent\": ",
             buffer->name, roles[buffer->role], accy_type_name(buffer->type), accy_type_size(buffer->type));
     write_node(e, buffer->extent);
     if (buffer->role == ACCY_INTERMEDIATE)
-        write_living(e, index, buffer->first_step, buffer->last_step);
+        write_above(e, buffer->above);
     if (buffer->twin)
         fprintf(e->out, ", \"same_as\": \"%s\"", buffer->twin);
     fputs("}", e->out);
@@ -79,7 +75,7 @@ static void write_stage(const struct expressions *e, const struct subject *subje
     const struct links *links = step->links;
     if (step->callee) {
         fprintf(e->out, "\"call\": %u", pipeline_index(subject, step->callee));
-        write_living(e, e->pipeline->buffer_count, at, at);
+        write_above(e, step->living);
     } else {
         fprintf(e->out, "\"launch\": %u, \"grid\": ", artifact_index(subject, links->artifact));
         write_grid(e, links);
@@ -140,9 +136,9 @@ static void write_pipeline(FILE *out, const struct subject *subject, const accy_
         write_meaning(&e, id);
     }
     fputs("\n      },\n      \"buffers\": [", out);
-    for (uint32_t i = 0; i < p->buffer_count; i++) {
+    for (uint32_t i = 0; listed_buffer(p, i); i++) {
         next_line(out, i == 0, 8);
-        write_buffer(&e, i);
+        write_buffer(&e, listed_buffer(p, i));
     }
     fputs("\n      ],\n      ", out);
     write_steps(&e, subject, 0, p->step_count, 6);

@@ -47,6 +47,13 @@ accy_status add_pipeline(struct subject *subject, accy_pipeline *p, accy_error *
     return ACCY_OK;
 }
 
+const struct buffer *listed_buffer(const accy_pipeline *p, uint32_t index) {
+    for (const struct buffer *buffer = p->buffers; buffer < p->buffers + p->buffer_count; buffer++)
+        if (buffer->role != ACCY_INTERMEDIATE && index-- == 0)
+            return buffer;
+    return index < p->placed_count ? &p->buffers[p->placed[index]] : NULL;
+}
+
 /* Describing a built artifact cannot fail. */
 accy_artifact_info artifact_info(accy_artifact *artifact) {
     accy_artifact_info info = {sizeof info};
