@@ -1,1 +1,2 @@
-
+check_sources += files('places.c', 'reference_places.c', 'reference_totals.c', 'scan_case.c', 'totals.c')
+suite_names += ['scan', 'reduce', 'select', 'unique', 'search']

@@ -1,0 +1,137 @@
+/* Scan and reduce of short rows and segments. A row takes one lane for each of its runs, and a warp takes as
+ * many whole rows at a time as its lanes hold. */
+#include "families/collective.h"
+#include "families/scan/chain.h"
+#include "families/scan/runs.h"
+#include "families/scan/scan.h"
+
+/* Up to 32 rows, one in each lane. */
+struct batch {
+    accy_val first, size; /* the u64 index of its first row, and the u32 number of them */
+    accy_val in, out;     /* u64 */
+    accy_val length;      /* u32, and 0 for a segment that is left to tiles */
+    accy_val long_ones;   /* the mask of those */
+    accy_val begin, end;  /* its lanes, if those of all rows were in one line */
+};
+
+static accy_val lowest_bit(accy_builder *b, accy_val mask) {
+    return accy_leading_zeros(b, accy_reverse_bits(b, mask));
+}
+
+static void list_long_segments(accy_builder *b, const struct batch *batch, accy_val length) {
+    accy_val left = batch->long_ones;
+    ACCY_LOOP (b, &left, 1) {
+        accy_while(b, accy_ne(b, left, 0));
+        accy_val lane = lowest_bit(b, left);
+        list_tiles(b, accy_add(b, batch->first, accy_cast(b, ACCY_U64, lane)), accy_shuffle(b, length, lane));
+        left = accy_and(b, left, accy_sub(b, left, 1));
+    }
+}
+
+static struct batch read_batch(const struct runs *r, accy_val first, accy_val size) {
+    accy_builder *b = r->m.b;
+    accy_val zero = accy_u64(b, 0), found[3] = {zero, zero, zero};
+    ACCY_GUARD_WITH (b, accy_lt(b, accy_lane(b), size), found, 3) {
+        struct row row = row_at(b, r->problem, accy_add(b, first, accy_cast(b, ACCY_U64, accy_lane(b))));
+        found[0] = row.in;
+        found[1] = row.out;
+        found[2] = row.length;
+    }
+    struct batch batch = {first, size, found[0], found[1], accy_cast(b, ACCY_U32, found[2]), accy_u32(b, 0)};
+    if (r->problem->layout == ACCY_SEGMENTS) {
+        accy_val is_long = accy_gt(b, found[2], scalar(b, "longest_packed"));
+        batch.long_ones = accy_ballot(b, is_long);
+        batch.length = accy_select(b, is_long, 0, batch.length);
+        list_long_segments(b, &batch, found[2]);
+    }
+    /* Even an empty row has a lane, to write its total. */
+    accy_val lanes = accy_max(b, accy_div(b, accy_add(b, batch.length, r->length - 1), r->length), 1);
+    batch.end = warp_inclusive_sum(b, lanes);
+    batch.begin = accy_sub(b, batch.end, lanes);
+    return batch;
+}
+
+/* Tells each lane where its stripe of the warp's runs lies, given where its own run starts and how many
+ * elements its row has from there on. A warp barrier must come before the next call. */
+static struct run_places places_of_runs(const struct runs *r, enum port which, accy_val start,
+                                        accy_val left) {
+    accy_builder *b = r->m.b;
+    accy_val table = accy_slice(b, accy_shared(b, "runs", ACCY_U64, 2 * accy_builder_threads(b)),
+                                accy_mul(b, warp_index(b), 2 * WARP_SIZE));
+    accy_val run[2] = {start, accy_cast(b, ACCY_U64, left)}, column = accy_rem(b, accy_lane(b), r->length);
+    accy_store_vector(b, table, accy_mul(b, accy_lane(b), 2), run, 2);
+    accy_warp_barrier(b);
+    accy_val own = accy_slice(b, table, accy_mul(b, accy_div(b, accy_lane(b), r->length), 2));
+    accy_val elements = accy_slice(b, port(b, r->problem, which), column);
+    struct run_places places = {0};
+    for (uint32_t i = 0; i < r->length; i++) {
+        accy_load_vector(b, own, 2 * i * WARP_SIZE / r->length, run, 2, ACCY_PLAIN);
+        places.at[i] = accy_slice(b, elements, run[0]);
+        places.present[i] = accy_lt(b, column, accy_cast(b, ACCY_U32, run[1]));
+    }
+    return places;
+}
+
+/* Takes the rows that fit, from number `done` of the batch on. Gives how many are done then. */
+static accy_val scan_round(const struct runs *r, const struct batch *batch, accy_val done) {
+    const struct monoid *m = &r->m;
+    accy_builder *b = m->b;
+    accy_val lane = accy_lane(b), origin = accy_shuffle(b, batch->begin, done), values[LONGEST_RUN] = {{0}};
+    accy_val waits = accy_and(b, accy_ge(b, lane, done), accy_lt(b, lane, batch->size));
+    accy_val fits = accy_and(b, waits, accy_le(b, accy_sub(b, batch->end, origin), WARP_SIZE));
+    accy_val heads =
+        accy_warp_sum(b, accy_select(b, fits, accy_shl(b, 1, accy_sub(b, batch->begin, origin)), 0));
+    /* Spare lanes go on with the last row, past its end. */
+    accy_val heads_so_far = accy_shl(b, heads, accy_sub(b, WARP_SIZE - 1, lane));
+    accy_val row = accy_sub(b, accy_add(b, done, accy_popcount(b, heads_so_far)), 1);
+    accy_val rank = accy_leading_zeros(b, heads_so_far), skipped = accy_mul(b, rank, r->length);
+    accy_val length = accy_shuffle(b, batch->length, row),
+             left = accy_sub(b, length, accy_min(b, skipped, length));
+    accy_val in = accy_add(b, accy_shuffle(b, batch->in, row), accy_cast(b, ACCY_U64, skipped));
+
+    struct run_places places = places_of_runs(r, PORT_KEYS_IN, in, left);
+    stage_places(r, &places);
+    accy_val own = scan_run(r, values), before = m->identity;
+    ACCY_GUARD_WITH (b, accy_any(b, accy_ne(b, skipped, 0)), &before, 1) {
+        before = total_before_lane(m, own, rank, WARP_SIZE);
+    }
+    accy_val is_short = accy_eq(b, accy_and(b, accy_shr(b, batch->long_ones, row), 1), 0);
+    accy_val ends_row = accy_and(b, accy_le(b, left, r->length), accy_lt(b, skipped, accy_max(b, length, 1)));
+    write_row_total(r, accy_and(b, ends_row, is_short),
+                    accy_add(b, batch->first, accy_cast(b, ACCY_U64, row)), combine_two(m, before, own));
+    if (writes_keys(r->problem)) {
+        accy_val out = accy_add(b, accy_shuffle(b, batch->out, row), accy_cast(b, ACCY_U64, skipped));
+        prepend_total(m, before, values, r->length);
+        places = places_of_runs(r, PORT_KEYS_OUT, out, left);
+        stage_run(r, values);
+        write_places(r, &places);
+    }
+    return accy_add(b, done, accy_popcount(b, heads));
+}
+
+static void scan_packed(accy_builder *b, const accy_instance *instance) {
+    struct runs r;
+    if (!runs_begin(b, instance->problem, &r))
+        return;
+    uint32_t warps = instance->threads / WARP_SIZE;
+    accy_val rows = scalar(b, "rows"), batch_rows = scalar(b, "batch_rows");
+    accy_val warp = accy_cast(b, ACCY_U64, accy_fma(b, accy_block(b), warps, warp_index(b)));
+    accy_val step = accy_mul(b, accy_cast(b, ACCY_U64, accy_mul(b, accy_blocks(b), warps)), batch_rows);
+    ACCY_FOLD (b, first, accy_mul(b, warp, batch_rows), rows, step, NULL, 0) {
+        accy_val size = accy_cast(b, ACCY_U32, accy_min(b, accy_sub(b, rows, first), batch_rows));
+        struct batch batch = read_batch(&r, first, size);
+        accy_val done = accy_u32(b, 0);
+        ACCY_LOOP (b, &done, 1) {
+            done = scan_round(&r, &batch, done);
+            accy_while(b, accy_lt(b, done, size));
+        }
+    }
+}
+
+const accy_family scan_packed_family = {sizeof(accy_family),
+                                        .version = 1,
+                                        .group = "scan",
+                                        .name = "scan_packed",
+                                        .summary = "Scans or reduces several short rows in each warp",
+                                        .body = scan_packed,
+                                        .flags = SCAN_FAMILY_FLAGS};

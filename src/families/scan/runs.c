@@ -1,0 +1,163 @@
+#include "families/scan/runs.h"
+#include "families/collective.h"
+
+enum { BANK_ROW_VECTORS = 8, RUN_VECTORS = RUN_BYTES / MAX_VECTOR_BYTES };
+
+bool runs_begin(accy_builder *b, const accy_problem *problem, struct runs *r) {
+    if (!problem->result_type) {
+        accy_builder_refuse(b, "this family needs a scan or a reduce");
+        return false;
+    }
+    *r = (struct runs){monoid_of_problem(b, problem), problem, run_length(problem)};
+    r->staged = accy_slice(b, accy_shared(b, "staged", r->m.type, accy_builder_threads(b) * r->length),
+                           accy_mul(b, warp_index(b), WARP_SIZE * r->length));
+    return true;
+}
+
+static uint32_t vector_width(const struct runs *r) {
+    return r->length / RUN_VECTORS;
+}
+
+/* Where element lane * step + offset of the warp is staged. Each row of banks has the vectors of its runs in
+ * another order, so that no access by run or by stripe meets a bank twice. */
+static accy_val staged_at(const struct runs *r, uint32_t step, uint32_t offset) {
+    accy_builder *b = r->m.b;
+    uint32_t width = vector_width(r), bank_row = BANK_ROW_VECTORS * width, period = RUN_VECTORS * bank_row;
+    accy_val element = accy_add(b, accy_mul(b, accy_lane(b), step), offset % period);
+    accy_val twist = accy_and(b, accy_div(b, element, BANK_ROW_VECTORS), (RUN_VECTORS - 1) * width);
+    return accy_slice(b, accy_slice(b, r->staged, accy_xor(b, element, twist)), offset - offset % period);
+}
+
+/* Stages operands that were loaded `width` to a lane, or if there is a `total`, adds them to that. */
+static void deposit(const struct runs *r, const accy_val *operands, uint32_t width, accy_val *total) {
+    for (uint32_t i = 0; total && i < r->length; i++)
+        *total = combine_two(&r->m, *total, operands[i]);
+    for (uint32_t i = 0; !total && i < r->length; i += width)
+        accy_store_vector(r->m.b, staged_at(r, width, i * WARP_SIZE), 0, operands + i, width);
+}
+
+/* All loads come before the first use of one, so that they are in flight together. */
+static void load_places(const struct runs *r, const struct run_places *places, accy_val *total) {
+    accy_builder *b = r->m.b;
+    accy_type key = r->problem->keys->type;
+    accy_val values[LONGEST_RUN];
+    for (uint32_t i = 0; i < r->length; i++) {
+        values[i] = accy_const(b, value_type(key), 0);
+        ACCY_GUARD_WITH (b, places->present[i], &values[i], 1) {
+            values[i] = accy_load_as(b, places->at[i], 0, input_ordering(r->problem));
+        }
+    }
+    for (uint32_t i = 0; i < r->length; i++)
+        values[i] =
+            accy_select(b, places->present[i], operand_from_key(&r->m, key, values[i]), r->m.identity);
+    deposit(r, values, 1, total);
+}
+
+static struct run_places places_in_stretch(const struct runs *r, accy_val buffer, accy_val count) {
+    accy_builder *b = r->m.b;
+    accy_val own = accy_slice(b, buffer, accy_lane(b));
+    accy_val left = accy_sub(b, count, accy_bitcast(b, ACCY_I32, accy_lane(b)));
+    struct run_places places = {0};
+    for (uint32_t i = 0; i < r->length; i++) {
+        places.at[i] = accy_slice(b, own, i * WARP_SIZE);
+        places.present[i] = accy_gt(b, left, i * WARP_SIZE);
+    }
+    return places;
+}
+
+static accy_val moves_as_vectors(const struct runs *r, accy_val buffer, accy_val count, uint32_t width) {
+    accy_builder *b = r->m.b;
+    uint32_t bytes = width * accy_type_size(accy_type_of(b, buffer));
+    return accy_and(b, accy_ge(b, count, WARP_SIZE * r->length),
+                    accy_eq(b, accy_and(b, accy_misalignment(b, buffer), bytes - 1), 0));
+}
+
+static void load_stretch(const struct runs *r, accy_val keys, accy_val count, accy_val *total) {
+    accy_builder *b = r->m.b;
+    accy_type key = r->problem->keys->type;
+    uint32_t width = accy_type_size(key) == 8 ? 2 : vector_width(r);
+    ACCY_GUARD_WITH (b, moves_as_vectors(r, keys, count, width), total, total != NULL) {
+        accy_val own = accy_slice(b, keys, accy_mul(b, accy_lane(b), width)), values[LONGEST_RUN] = {{0}};
+        for (uint32_t i = 0; i < r->length; i += width)
+            accy_load_vector(b, own, i * WARP_SIZE, values + i, width, input_ordering(r->problem));
+        for (uint32_t i = 0; i < r->length; i++)
+            values[i] = operand_from_key(&r->m, key, values[i]);
+        deposit(r, values, width, total);
+        accy_else(b);
+        struct run_places places = places_in_stretch(r, keys, count);
+        load_places(r, &places, total);
+    }
+}
+
+void stage_places(const struct runs *r, const struct run_places *places) {
+    load_places(r, places, NULL);
+}
+
+void stage_stretch(const struct runs *r, accy_val keys, accy_val count) {
+    load_stretch(r, keys, count, NULL);
+}
+
+accy_val total_of_share(const struct runs *r, accy_val keys, accy_val count) {
+    accy_val total = r->m.identity;
+    load_stretch(r, keys, count, &total);
+    return total;
+}
+
+accy_val scan_run(const struct runs *r, accy_val *values) {
+    accy_builder *b = r->m.b;
+    accy_val total = r->m.identity;
+    accy_warp_barrier(b);
+    for (uint32_t i = 0; i < r->length; i += vector_width(r))
+        accy_load_vector(b, staged_at(r, r->length, i), 0, values + i, vector_width(r), ACCY_PLAIN);
+    for (uint32_t i = 0; i < r->length; i++) {
+        accy_val before = total;
+        total = i ? combine_two(&r->m, before, values[i]) : values[i];
+        values[i] = r->problem->flags & ACCY_EXCLUSIVE ? before : total;
+    }
+    return total;
+}
+
+void stage_run(const struct runs *r, const accy_val *values) {
+    for (uint32_t i = 0; i < r->length; i += vector_width(r))
+        accy_store_vector(r->m.b, staged_at(r, r->length, i), 0, values + i, vector_width(r));
+    accy_warp_barrier(r->m.b);
+}
+
+static void take_results(const struct runs *r, uint32_t width, accy_val *values) {
+    for (uint32_t i = 0; i < r->length; i += width)
+        accy_load_vector(r->m.b, staged_at(r, width, i * WARP_SIZE), 0, values + i, width, ACCY_PLAIN);
+    for (uint32_t i = 0; i < r->length; i++)
+        values[i] = stored_total(&r->m, values[i]);
+}
+
+void write_places(const struct runs *r, const struct run_places *places) {
+    accy_val values[LONGEST_RUN] = {{0}};
+    take_results(r, 1, values);
+    for (uint32_t i = 0; i < r->length; i++) {
+        ACCY_GUARD_DO (r->m.b, places->present[i]) {
+            accy_store(r->m.b, places->at[i], 0, values[i]);
+        }
+    }
+}
+
+void write_stretch(const struct runs *r, accy_val results, accy_val count) {
+    accy_builder *b = r->m.b;
+    uint32_t width = vector_width(r);
+    ACCY_GUARD_DO (b, moves_as_vectors(r, results, count, width)) {
+        accy_val own = accy_slice(b, results, accy_mul(b, accy_lane(b), width)), values[LONGEST_RUN] = {{0}};
+        take_results(r, width, values);
+        for (uint32_t i = 0; i < r->length; i += width)
+            accy_store_vector(b, own, i * WARP_SIZE, values + i, width);
+        accy_else(b);
+        struct run_places places = places_in_stretch(r, results, count);
+        write_places(r, &places);
+    }
+}
+
+void write_row_total(const struct runs *r, accy_val condition, accy_val row, accy_val total) {
+    if (!port_type(r->problem, PORT_TOTALS, 0))
+        return;
+    ACCY_GUARD_DO (r->m.b, condition) {
+        accy_store(r->m.b, port(r->m.b, r->problem, PORT_TOTALS), row, stored_total(&r->m, total));
+    }
+}

@@ -1,0 +1,50 @@
+/* Each thread of a scan or reduce works on a run of neighbouring elements. A warp moves its 32 runs between
+ * memory and registers through shared memory, so that neighbouring lanes touch neighbouring addresses. */
+#ifndef ACCY_RUNS_H
+#define ACCY_RUNS_H
+
+#include "families/scan/monoid.h"
+
+enum { RUN_BYTES = 64, LONGEST_RUN = RUN_BYTES / 4 };
+
+/* Of a total in a register. */
+static inline uint32_t total_bytes(const accy_problem *problem) {
+    return accy_type_size(problem->result_type) == 8 ? 8 : 4;
+}
+static inline uint32_t run_length(const accy_problem *problem) {
+    return RUN_BYTES / total_bytes(problem);
+}
+
+struct runs {
+    struct monoid m;
+    const accy_problem *problem;
+    uint32_t length;
+    accy_val staged; /* the warp's part of shared memory */
+};
+/* False, with the builder failed, unless the problem is a scan or reduce. */
+bool runs_begin(accy_builder *b, const accy_problem *problem, struct runs *r);
+
+/* Where a warp's runs lie in memory: element 32 * i + lane of them all is at[i], if present[i]. */
+struct run_places {
+    accy_val at[LONGEST_RUN], present[LONGEST_RUN];
+};
+
+/* Both stage the elements as operands, and the identity for those that are absent. The second takes them
+ * from one stretch, of which `count`, an i32, are there. */
+void stage_places(const struct runs *r, const struct run_places *places);
+void stage_stretch(const struct runs *r, accy_val keys, accy_val count);
+/* For a monoid that takes any order: the total of the lane's share of a stretch, with nothing staged. */
+accy_val total_of_share(const struct runs *r, accy_val keys, accy_val count);
+
+/* Gives the total of the lane's staged run, and in `values` the problem's running totals within it. */
+accy_val scan_run(const struct runs *r, accy_val *values);
+
+/* Stages the lane's results. The next two write them out. */
+void stage_run(const struct runs *r, const accy_val *values);
+void write_places(const struct runs *r, const struct run_places *places);
+void write_stretch(const struct runs *r, accy_val results, accy_val count);
+
+/* If the problem has totals, the threads whose condition holds write that of their row, a u64. */
+void write_row_total(const struct runs *r, accy_val condition, accy_val row, accy_val total);
+
+#endif

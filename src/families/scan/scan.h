@@ -1,0 +1,13 @@
+/* The families and structures of scan, reduce, select, unique and search. */
+#ifndef ACCY_SCAN_H
+#define ACCY_SCAN_H
+
+#include "families/families.h"
+
+extern const accy_family scan_tiles_family, scan_packed_family, compact_tiles_family, binary_search_family;
+extern const struct structure scan_structure, reduce_structure, select_structure, unique_structure,
+    search_structure;
+
+enum { SCAN_FAMILY_FLAGS = ACCY_TAKES_PROBLEM | ACCY_ANY_GRID };
+
+#endif
