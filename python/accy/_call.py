@@ -29,12 +29,13 @@ class Call:
         if kind.gpu is None:
             if stream is not None:
                 raise ValueError("stream is for GPU arrays, and this one is on the host")
-            self.stream = 0
+            self.stream = self.current_stream = 0
         else:
             if device not in ("auto", "cuda", f"cuda:{kind.gpu}"):
                 raise ValueError(f"device is {device!r}, but the array is on cuda:{kind.gpu}")
             device = f"cuda:{kind.gpu}"
-            self.stream = kind.current_stream() if stream is None else _stream_handle(stream)
+            self.current_stream = kind.current_stream()
+            self.stream = self.current_stream if stream is None else _stream_handle(stream)
         self.context = _native.context(device)
         self.views: list[View] = []  # Their memory must outlive the call.
         self.input = self.keep(kind.view(kind.like, self.stream))
@@ -45,7 +46,10 @@ class Call:
         return view
 
     def empty(self, shape: Shape, dtype: DType) -> View:
-        return self.keep(self.kind.empty(shape, dtype, self.stream))
+        if self.stream == self.current_stream:
+            return self.keep(self.kind.empty(shape, dtype))
+        with self.kind.on_stream(self.stream):
+            return self.keep(self.kind.empty(shape, dtype))
 
     def copy(self, dst: View, src: View) -> View:
         if src.size and self.kind.gpu is None:

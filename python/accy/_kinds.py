@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core, _dtypes, _native
 from ._dtypes import DTYPES, DType
-from ._view import Shape, View
+from ._view import Shape, View, dense_strides
 
 _CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13  # DLPack's devices
 _LEGACY_STREAM = 1  # DLPack's name for stream 0
@@ -63,6 +63,10 @@ class Kind:
     def on_device(self) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
 
+    def on_stream(self, stream: int) -> contextlib.AbstractContextManager[Any]:
+        """Makes another stream the library's current one."""
+        return contextlib.nullcontext()
+
     def current_stream(self) -> int:
         return 0
 
@@ -78,11 +82,11 @@ class Kind:
         except TypeError:
             capsule = array.__dlpack__(**order)
         address, element, shape, steps, read_only = _core.dlpack_read(capsule)
-        view = View.dense(address, _dtypes.from_dlpack(element), shape, capsule)
-        strides = view.strides if steps is None else tuple(step * view.dtype.size for step in steps)
-        return view._replace(strides=strides, read_only=read_only)
+        dtype = _dtypes.from_dlpack(element)
+        strides = tuple([step * dtype.size for step in steps or dense_strides(shape, 1)])
+        return View(address, dtype, shape, strides, capsule, read_only)
 
-    def empty(self, shape: Shape, dtype: DType, stream: int) -> View:
+    def empty(self, shape: Shape, dtype: DType) -> View:
         size = dtype.size * math.prod(shape)
         if self.gpu is None:
             words = np.empty(size // 8 + 1, np.uint64)
@@ -127,7 +131,7 @@ class NumPy(Allocating):
             array, writable = array.astype(array.dtype.newbyteorder("=")), False
         return View(array.ctypes.data, dtype, array.shape, array.strides, array, not writable)
 
-    def empty(self, shape: Shape, dtype: DType, stream: int) -> View:
+    def empty(self, shape: Shape, dtype: DType) -> View:
         array = np.empty(shape, dtype.name)
         return View.dense(array.ctypes.data, dtype, shape, array)
 
@@ -136,35 +140,34 @@ class Torch(Allocating):
     def on_device(self) -> contextlib.AbstractContextManager[Any]:
         return super().on_device() if self.gpu is None else sys.modules["torch"].cuda.device(self.gpu)
 
+    def on_stream(self, stream: int) -> Any:
+        cuda = sys.modules["torch"].cuda
+        return cuda.stream(cuda.ExternalStream(stream) if stream else cuda.default_stream())
+
     def current_stream(self) -> int:
         return int(sys.modules["torch"].cuda.current_stream().cuda_stream)
 
     def widest(self, dtype: DType) -> DType:
         return DTYPES["int64"]
 
-    def empty(self, shape: Shape, dtype: DType, stream: int) -> View:
+    def empty(self, shape: Shape, dtype: DType) -> View:
         torch = sys.modules["torch"]
-        with contextlib.ExitStack() as scope:
-            if self.gpu is not None and stream != self.current_stream():
-                named = torch.cuda.ExternalStream(stream) if stream else torch.cuda.default_stream()
-                scope.enter_context(torch.cuda.stream(named))
-            tensor = torch.empty(shape, dtype=getattr(torch, dtype.name), device=self.like.device)
+        tensor = torch.empty(shape, dtype=getattr(torch, dtype.name), device=self.like.device)
         return View.dense(tensor.data_ptr(), dtype, shape, tensor)
 
 
 class CuPy(Allocating):
-    def on_device(self) -> contextlib.AbstractContextManager[Any]:
-        return sys.modules["cupy"].cuda.Device(self.gpu)  # type: ignore[no-any-return]
+    def on_device(self) -> Any:
+        return sys.modules["cupy"].cuda.Device(self.gpu)
+
+    def on_stream(self, stream: int) -> Any:
+        return sys.modules["cupy"].cuda.ExternalStream(stream)
 
     def current_stream(self) -> int:
         return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
 
-    def empty(self, shape: Shape, dtype: DType, stream: int) -> View:
-        cupy = sys.modules["cupy"]
-        with contextlib.ExitStack() as scope:
-            if stream != self.current_stream():
-                scope.enter_context(cupy.cuda.ExternalStream(stream))
-            array = cupy.empty(shape, dtype.name)
+    def empty(self, shape: Shape, dtype: DType) -> View:
+        array = sys.modules["cupy"].empty(shape, dtype.name)
         return View.dense(array.data.ptr, dtype, shape, array)
 
 

@@ -21,6 +21,7 @@ _contexts: dict[tuple[int, int], Context] = {}
 _contexts_lock = threading.Lock()
 
 
+@functools.cache
 def context(device: str) -> Context:
     match = re.fullmatch(r"auto|oracle|cuda(?::([0-9]{1,4}))?", device)
     if not match:

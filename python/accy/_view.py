@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -23,8 +24,7 @@ class View(NamedTuple):
 
     @staticmethod
     def dense(address: int, dtype: DType, shape: Shape, owner: Any) -> View:
-        strides = tuple(dtype.size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        return View(address, dtype, shape, strides, owner)
+        return View(address, dtype, shape, dense_strides(shape, dtype.size), owner)
 
     @property
     def size(self) -> int:
@@ -36,6 +36,8 @@ class View(NamedTuple):
 
     def with_last(self, axis: int) -> View:
         """The same elements, with this axis moved to the end."""
+        if axis == len(self.shape) - 1:
+            return self
         return self._replace(shape=move_last(self.shape, axis), strides=move_last(self.strides, axis))
 
     def slice(self, index: int) -> View:
@@ -45,9 +47,7 @@ class View(NamedTuple):
 
     def span(self) -> range:
         """The addresses from the lowest element to the end of the highest."""
-        reaches = [(length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True)]
-        low = sum(reach for reach in reaches if reach < 0)
-        high = sum(reach for reach in reaches if reach > 0)
+        low, high = _reach(self.shape, self.strides)
         return range(self.address + low, self.address + high + self.dtype.size)
 
     def overlaps(self, other: View) -> bool:
@@ -56,15 +56,8 @@ class View(NamedTuple):
 
     def row_stride(self) -> int | None:
         """The elements from one row to the next, if a plan can read the rows where they are."""
-        n, size = self.shape[-1], self.dtype.size
-        if self.address % size or (n > 1 and self.strides[-1] != size):
-            return None
-        match merge_axes(self.shape[:-1], self.strides[:-1]):
-            case []:
-                return n
-            case [(_, stride)] if stride >= n * size and stride % size == 0:
-                return stride // size
-        return None
+        size = self.dtype.size
+        return None if self.address % size else _row_stride(self.shape, self.strides, size)
 
     def is_dense(self) -> bool:
         return self.row_stride() == self.shape[-1]
@@ -89,6 +82,34 @@ class _HostMemory:
             "shape": view.shape,
             "strides": view.strides,
         }
+
+
+# A program repeats a few shapes, and this arithmetic would take longer than a small kernel.
+_remembered = functools.lru_cache(256)
+
+
+@_remembered
+def dense_strides(shape: Shape, size: int) -> Shape:
+    return tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+@_remembered
+def _reach(shape: Shape, strides: Shape) -> tuple[int, int]:
+    reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    return sum(reach for reach in reaches if reach < 0), sum(reach for reach in reaches if reach > 0)
+
+
+@_remembered
+def _row_stride(shape: Shape, strides: Shape, size: int) -> int | None:
+    n = shape[-1]
+    if n > 1 and strides[-1] != size:
+        return None
+    match merge_axes(shape[:-1], strides[:-1]):
+        case []:
+            return n
+        case [(_, stride)] if stride >= n * size and stride % size == 0:
+            return stride // size
+    return None
 
 
 def move_last(values: Shape, axis: int) -> Shape:
