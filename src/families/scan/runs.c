@@ -1,7 +1,12 @@
 #include "families/scan/runs.h"
 #include "families/collective.h"
 
-enum { BANK_ROW_VECTORS = 8, RUN_VECTORS = RUN_BYTES / MAX_VECTOR_BYTES };
+/* A spare vector follows each row of banks, so that no access by run or by stripe meets a bank twice. */
+enum { BANK_ROW_BYTES = 128, PADDED_ROW_BYTES = BANK_ROW_BYTES + MAX_VECTOR_BYTES };
+
+static uint32_t padded(uint32_t elements) {
+    return elements * PADDED_ROW_BYTES / BANK_ROW_BYTES;
+}
 
 bool runs_begin(accy_builder *b, const accy_problem *problem, struct runs *r) {
     if (!problem->result_type) {
@@ -9,23 +14,22 @@ bool runs_begin(accy_builder *b, const accy_problem *problem, struct runs *r) {
         return false;
     }
     *r = (struct runs){monoid_of_problem(b, problem), problem, run_length(problem)};
-    r->staged = accy_slice(b, accy_shared(b, "staged", r->m.type, accy_builder_threads(b) * r->length),
-                           accy_mul(b, warp_index(b), WARP_SIZE * r->length));
+    r->staged =
+        accy_slice(b, accy_shared(b, "staged", r->m.type, padded(accy_builder_threads(b) * r->length)),
+                   accy_mul(b, warp_index(b), padded(WARP_SIZE * r->length)));
     return true;
 }
 
 static uint32_t vector_width(const struct runs *r) {
-    return r->length / RUN_VECTORS;
+    return MAX_VECTOR_BYTES / total_bytes(r->problem);
 }
 
-/* Where element lane * step + offset of the warp is staged. Each row of banks has the vectors of its runs in
- * another order, so that no access by run or by stripe meets a bank twice. */
-static accy_val staged_at(const struct runs *r, uint32_t step, uint32_t offset) {
+/* The staged elements from the lane's first on, if each lane has `step` in a row. */
+static accy_val staged_for_lane(const struct runs *r, uint32_t step) {
     accy_builder *b = r->m.b;
-    uint32_t width = vector_width(r), bank_row = BANK_ROW_VECTORS * width, period = RUN_VECTORS * bank_row;
-    accy_val element = accy_add(b, accy_mul(b, accy_lane(b), step), offset % period);
-    accy_val twist = accy_and(b, accy_div(b, element, BANK_ROW_VECTORS), (RUN_VECTORS - 1) * width);
-    return accy_slice(b, accy_slice(b, r->staged, accy_xor(b, element, twist)), offset - offset % period);
+    accy_val first = accy_mul(b, accy_lane(b), step);
+    accy_val bank_row = accy_div(b, accy_lane(b), BANK_ROW_BYTES / total_bytes(r->problem) / step);
+    return accy_slice(b, r->staged, accy_fma(b, bank_row, vector_width(r), first));
 }
 
 /* Stages operands that were loaded `width` to a lane, or if there is a `total`, adds them to that. */
@@ -33,23 +37,26 @@ static void deposit(const struct runs *r, const accy_val *operands, uint32_t wid
     for (uint32_t i = 0; total && i < r->length; i++)
         *total = combine_two(&r->m, *total, operands[i]);
     for (uint32_t i = 0; !total && i < r->length; i += width)
-        accy_store_vector(r->m.b, staged_at(r, width, i * WARP_SIZE), 0, operands + i, width);
+        accy_store_vector(r->m.b, staged_for_lane(r, width), padded(i * WARP_SIZE), operands + i, width);
 }
 
-/* All loads come before the first use of one, so that they are in flight together. */
+/* All loads come before the first use of one, so that they are in flight together. More of them can be where
+ * some key stands for the identity, which spares a predicate for each. */
 static void load_places(const struct runs *r, const struct run_places *places, accy_val *total) {
-    accy_builder *b = r->m.b;
+    const struct monoid *m = &r->m;
+    accy_builder *b = m->b;
     accy_type key = r->problem->keys->type;
-    accy_val values[LONGEST_RUN];
+    bool pads = key == m->result || (m->combine == ACCY_SUM && !m->function.build);
+    accy_val values[LONGEST_RUN] = {{0}};
     for (uint32_t i = 0; i < r->length; i++) {
-        values[i] = accy_const(b, value_type(key), 0);
+        values[i] = key == m->result ? stored_total(m, m->identity) : accy_const(b, value_type(key), 0);
         ACCY_GUARD_WITH (b, places->present[i], &values[i], 1) {
             values[i] = accy_load_as(b, places->at[i], 0, input_ordering(r->problem));
         }
     }
     for (uint32_t i = 0; i < r->length; i++)
-        values[i] =
-            accy_select(b, places->present[i], operand_from_key(&r->m, key, values[i]), r->m.identity);
+        values[i] = accy_select(b, accy_or(b, places->present[i], pads), operand_from_key(m, key, values[i]),
+                                m->identity);
     deposit(r, values, 1, total);
 }
 
@@ -108,7 +115,7 @@ accy_val scan_run(const struct runs *r, accy_val *values) {
     accy_val total = r->m.identity;
     accy_warp_barrier(b);
     for (uint32_t i = 0; i < r->length; i += vector_width(r))
-        accy_load_vector(b, staged_at(r, r->length, i), 0, values + i, vector_width(r), ACCY_PLAIN);
+        accy_load_vector(b, staged_for_lane(r, r->length), i, values + i, vector_width(r), ACCY_PLAIN);
     for (uint32_t i = 0; i < r->length; i++) {
         accy_val before = total;
         total = i ? combine_two(&r->m, before, values[i]) : values[i];
@@ -119,13 +126,14 @@ accy_val scan_run(const struct runs *r, accy_val *values) {
 
 void stage_run(const struct runs *r, const accy_val *values) {
     for (uint32_t i = 0; i < r->length; i += vector_width(r))
-        accy_store_vector(r->m.b, staged_at(r, r->length, i), 0, values + i, vector_width(r));
+        accy_store_vector(r->m.b, staged_for_lane(r, r->length), i, values + i, vector_width(r));
     accy_warp_barrier(r->m.b);
 }
 
 static void take_results(const struct runs *r, uint32_t width, accy_val *values) {
     for (uint32_t i = 0; i < r->length; i += width)
-        accy_load_vector(r->m.b, staged_at(r, width, i * WARP_SIZE), 0, values + i, width, ACCY_PLAIN);
+        accy_load_vector(r->m.b, staged_for_lane(r, width), padded(i * WARP_SIZE), values + i, width,
+                         ACCY_PLAIN);
     for (uint32_t i = 0; i < r->length; i++)
         values[i] = stored_total(&r->m, values[i]);
 }

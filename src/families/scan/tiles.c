@@ -10,7 +10,8 @@ static accy_val scan_tile(const struct runs *r, const struct chain_tile *tile) {
     accy_builder *b = m->b;
     accy_val first = accy_mul(b, warp_index(b), WARP_SIZE * r->length), values[LONGEST_RUN] = {{0}};
     accy_val count = accy_bitcast(b, ACCY_I32, accy_sub(b, tile->count, first));
-    accy_val keys = accy_slice(b, accy_slice(b, port(b, r->problem, PORT_KEYS_IN), tile->in), first);
+    accy_val skipped = accy_cast(b, ACCY_U64, first);
+    accy_val keys = accy_slice(b, port(b, r->problem, PORT_KEYS_IN), accy_add(b, tile->in, skipped));
     if (!writes_keys(r->problem) && takes_any_order(m))
         return carry_into_warp(m, tile, 0, total_of_warp(m, total_of_share(r, keys, count)), NULL, 0);
     stage_stretch(r, keys, count);
@@ -28,7 +29,7 @@ static accy_val scan_tile(const struct runs *r, const struct chain_tile *tile) {
         prepend_total(m, before, values, r->length);
     }
     stage_run(r, values);
-    write_stretch(r, accy_slice(b, accy_slice(b, port(b, r->problem, PORT_KEYS_OUT), tile->out), first),
+    write_stretch(r, accy_slice(b, port(b, r->problem, PORT_KEYS_OUT), accy_add(b, tile->out, skipped)),
                   count);
     return total;
 }
