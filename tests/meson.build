@@ -7,7 +7,7 @@ endif
 test_dep = declare_dependency(
   link_with: static_library('test_support', 'support.c', dependencies: [check_dep, cmocka], build_by_default: false),
   include_directories: include_directories('.'),
-  dependencies: [check_dep, cmocka],
+  dependencies: [files_dep, cmocka],
 )
 
 # Each folder adds its sources to these. Host tests run once, and device tests on the oracle and on CUDA.

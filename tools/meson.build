@@ -7,3 +7,16 @@ accy_commands = []
 foreach folder : ['cli', 'profile', 'measure', 'accy', 'accygen']
   subdir(folder)
 endforeach
+
+# Each tool writes its own man page, from the tables that also give --help.
+if meson.can_run_host_binaries()
+  foreach name, tool : {'accy': accy_exe, 'accygen': accygen_exe}
+    custom_target(
+      output: name + '.1',
+      command: [tool, '--man'],
+      capture: true,
+      install: true,
+      install_dir: get_option('mandir') / 'man1',
+    )
+  endforeach
+endif

@@ -125,6 +125,32 @@ static void print_roff_options(const struct cli_option *options) {
     }
 }
 
+static const struct cli_command *first_to_take(const struct cli_program *program,
+                                               const struct cli_option *options) {
+    for (const struct cli_command *const *command = program->commands;; command++)
+        for (size_t group = 0; group < CLI_MAX_GROUPS; group++)
+            if ((*command)->options[group] == options)
+                return *command;
+}
+
+/* Options that commands share are described under the first, and only named under the others. */
+static void print_roff_groups(const struct cli_program *program, const struct cli_command *command) {
+    const char *before = ".PP\nIt also takes these, described above:\n";
+    for (size_t group = 0; group < CLI_MAX_GROUPS; group++)
+        if (first_to_take(program, command->options[group]) == command)
+            print_roff_options(command->options[group]);
+    for (size_t group = 0; group < CLI_MAX_GROUPS && command->options[group]; group++) {
+        if (first_to_take(program, command->options[group]) == command)
+            continue;
+        for (const struct cli_option *option = command->options[group]; option->names;
+             option++, before = "") {
+            const char *space = strrchr(option->names, ' ');
+            printf("%s", before);
+            print_roff(".B ", space ? space + 1 : option->names, " ");
+        }
+    }
+}
+
 static void print_roff_command(const struct cli_program *program, const struct cli_command *command) {
     if (command->name) {
         printf(".SS ");
@@ -132,8 +158,7 @@ static void print_roff_command(const struct cli_program *program, const struct c
         print_roff("", command->summary, " ");
     }
     print_roff_paragraphs(command->details);
-    for (size_t group = 0; group < CLI_MAX_GROUPS; group++)
-        print_roff_options(command->options[group]);
+    print_roff_groups(program, command);
     if (command->examples) {
         print_roff(".PP\nExamples:\n.RS\n.nf\n", command->examples, "\n\\&");
         puts(".fi\n.RE");

@@ -77,7 +77,8 @@ static bool find_named(struct cursor cursor, const char *name, uint64_t reach, s
 }
 
 /* Below a name that has its line to itself, spaces and commas belong to the numbers. */
-static bool find_lone_name(struct cursor cursor, const char *name, struct table *table) {
+static bool find_lone_name(struct cursor cursor, const char *name, const struct sample *sample,
+                           struct table *table) {
     struct record header, first;
     struct table lone = {.width = 1};
     cursor.separator = WHOLE_LINES;
@@ -85,7 +86,7 @@ static bool find_lone_name(struct cursor cursor, const char *name, struct table 
         return false;
     start_below(&header, &lone);
     cursor = lone.body;
-    if (next_record(&cursor, 0, &first) && !is_number(first.wanted))
+    if (sample->cells > 1 && next_record(&cursor, 0, &first) && !is_number(first.wanted))
         return false;
     *table = lone;
     return true;
@@ -93,8 +94,12 @@ static bool find_lone_name(struct cursor cursor, const char *name, struct table 
 
 /* ---- A header that is known by its look ---- */
 
-/* Unlike a mistyped number. */
+/* Unlike a mistyped number, or what programs write for a value that they lack. */
 static bool is_word(struct cell cell, const struct read_options *options) {
+    static const char *const placeholders[] = {"na", "n/a", "#n/a", "null", "none"};
+    for (size_t i = 0; i < COUNT(placeholders); i++)
+        if (likeness(cell.text, placeholders[i]))
+            return false;
     size_t signs = 0;
     while (signs < cell.text.size && memchr("+-.,", cell.text.data[signs], 4))
         signs++;
@@ -117,26 +122,36 @@ static bool is_heading(const struct record *record, struct cursor next, const st
     return has_words && !has_numbers;
 }
 
-/* Passes comments, titles and the header, and leaves the table's body below them. `last` is the last of
- * them, and has no cells if there was none. */
-static void pass_headings(const struct sample *sample, const struct read_options *options,
-                          struct table *table, struct record *last) {
+/* Whether a heading has a cell above each of the table's columns, as a title does not. */
+static bool spans_table(const struct record *record, const struct sample *sample) {
+    return sample->separator == BLANKS ? record->cells == sample->cells : record->reach >= sample->reach;
+}
+
+static bool is_title(const struct record *record, const struct sample *sample,
+                     const struct read_options *options) {
+    return !spans_table(record, sample) && record->cells != sample->cells && is_word(record->wanted, options);
+}
+
+/* Passes comments, titles and the header, and leaves the table's body below them. Gives the last of them,
+ * which has no cells if there was none. */
+static struct record pass_headings(const struct sample *sample, const struct read_options *options,
+                                   struct table *table) {
     struct cursor cursor = table->body;
-    bool has_columns = sample->longest_reach > sample->least_lead + 1;
-    *last = (struct record){0};
+    struct record last = {0};
     for (struct record record; next_record(&cursor, 0, &record);) {
-        bool comment = has_comment_mark(&record), is_wide = record.reach >= sample->reach;
-        bool is_title = !is_wide && is_word(record.wanted, options) && record.cells < sample->cells;
-        if (!comment && !is_title && !is_heading(&record, cursor, options))
-            return;
-        *last = record;
+        if (record.cells == 1 && !record.wanted.text.size)
+            continue;
+        bool comment = has_comment_mark(&record);
+        /* What follows a header is data. Only a blank line and another header show it to be a title. */
+        if (last.cells && !has_comment_mark(&last) && spans_table(&last, sample) &&
+            (record.start.line == table->body.line || !spans_table(&record, sample)))
+            break;
+        if (!comment && !is_title(&record, sample, options) && !is_heading(&record, cursor, options))
+            break;
+        last = record;
         table->body = cursor;
-        /* What follows a header is data, even if its numbers are missing. */
-        bool splits_words = sample->separator == BLANKS && record.cells != sample->cells;
-        if (!comment && is_wide && !splits_words && (has_columns || record.reach - record.lead > 1) &&
-            sample->cells > 1)
-            return;
     }
+    return last;
 }
 
 /* ---- The choice of cells ---- */
@@ -217,30 +232,19 @@ static accy_status take_unnamed(const struct sample *sample, const struct record
     return ACCY_OK;
 }
 
-accy_status find_table(struct bytes text, const struct read_options *options, struct table *table,
-                       accy_error *error) {
-    struct cursor cursor = {text.data, text.data + text.size, .line = 1};
-    for (uint64_t i = 0; i < options->skip && cursor.at < cursor.end; i++)
-        skip_line(&cursor);
-    struct sample sample = find_separator(&cursor, options);
-    struct record heading, header = {0}, first = {0}, second;
+static accy_status take_by_look(struct sample sample, const struct read_options *options, struct table *table,
+                                accy_error *error) {
+    struct record heading = pass_headings(&sample, options, table), first = {0}, second;
+    struct record header = heading.cells ? without_comment_mark(heading) : heading;
+    struct cursor cursor = table->body;
     uint64_t number = 0;
-    bool named = options->column && !cli_number(options->column, &number);
-    *table = (struct table){cursor};
-    if (named && !options->separator && find_lone_name(cursor, options->column, table))
-        return ACCY_OK;
-    if (named && find_named(cursor, options->column, sample.reach, &header))
-        return take_named(&header, options, table, error);
-
-    pass_headings(&sample, options, table, &heading);
-    if (heading.cells)
-        header = without_comment_mark(heading);
-    if (named)
+    if (options->column && !cli_number(options->column, &number))
         return no_such_column(&header, options->column, error);
-    if (header.reach < sample.reach || (sample.separator == BLANKS && header.cells != sample.cells))
-        header = (struct record){0};
-    cursor = table->body;
     bool has_records = next_record(&cursor, 0, &first), several = next_record(&cursor, 0, &second);
+    if (heading.cells && has_records)
+        sample = take_sample(table->body, sample.separator);
+    if (!spans_table(&header, &sample) || (has_comment_mark(&heading) && header.cells != sample.cells))
+        header = (struct record){0};
     table->width = header.cells ? header.cells : has_records ? sample.cells : 0;
     if (options->column)
         TRY(take_numbered(number, header.cells ? header : first, options, table, error));
@@ -249,4 +253,21 @@ accy_status find_table(struct bytes text, const struct read_options *options, st
     if (heading.cells && !has_comment_mark(&heading))
         cli_note("%s: taking line %" PRIu64 " as a header", options->name, heading.start.line);
     return ACCY_OK;
+}
+
+accy_status find_table(struct bytes text, const struct read_options *options, struct table *table,
+                       accy_error *error) {
+    struct cursor cursor = {text.data, text.data + text.size, .line = 1};
+    for (uint64_t i = 0; i < options->skip && cursor.at < cursor.end; i++)
+        skip_line(&cursor);
+    struct sample sample = find_separator(&cursor, options);
+    struct record header = {0};
+    uint64_t number = 0;
+    bool named = options->column && !cli_number(options->column, &number);
+    *table = (struct table){cursor};
+    if (named && !options->separator && find_lone_name(cursor, options->column, &sample, table))
+        return ACCY_OK;
+    if (named && find_named(cursor, options->column, sample.reach, &header))
+        return take_named(&header, options, table, error);
+    return take_by_look(sample, options, table, error);
 }

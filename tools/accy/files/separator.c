@@ -26,7 +26,7 @@ static uint64_t count_numbers(const struct record *record) {
     return numbers;
 }
 
-static struct sample take_sample(struct cursor cursor, char separator) {
+struct sample take_sample(struct cursor cursor, char separator) {
     uint64_t cells[SAMPLE_RECORDS], reaches[SAMPLE_RECORDS];
     uint32_t count = 0;
     struct sample sample = {separator, .least_lead = UINT64_MAX};
@@ -53,11 +53,17 @@ static uint32_t merit(const struct sample *sample) {
     return sample->cells < 2 ? 0 : sample->agreeing + (sample->has_numbers ? SAMPLE_RECORDS : 0);
 }
 
-/* Commas come last, since they may be decimal marks between other separators. */
+static bool contains(struct cursor cursor, char c) {
+    return memchr(cursor.at, c, (size_t)(cursor.end - cursor.at));
+}
+
+/* Commas come last, since they may be decimal marks between other separators. They can be both only where
+ * cells are quoted. */
 static struct sample guess_separator(struct cursor cursor, enum decimal_mark decimal) {
     struct sample best = {0}, blanks = take_sample(cursor, BLANKS);
-    for (const char *each = decimal == DECIMAL_COMMA ? "\t;|" : "\t;|,"; *each; each++) {
-        if (!memchr(cursor.at, *each, (size_t)(cursor.end - cursor.at)))
+    bool commas_separate = decimal != DECIMAL_COMMA || (!blanks.numeric && contains(cursor, '"'));
+    for (const char *each = commas_separate ? "\t;|," : "\t;|"; *each; each++) {
+        if (!contains(cursor, *each))
             continue;
         struct sample sample = take_sample(cursor, *each);
         if (merit(&sample) > merit(&best))

@@ -66,6 +66,7 @@ struct sample {
     uint32_t numeric;      /* the records that hold nothing but numbers */
     uint64_t least_lead, longest_reach;
 };
+struct sample take_sample(struct cursor cursor, char separator);
 /* Takes the separator from the options, from a first line that names it, or from the look of the text. */
 struct sample find_separator(struct cursor *cursor, const struct read_options *options);
 

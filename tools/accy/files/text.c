@@ -4,6 +4,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <strings.h>
 
 /* ---- The cells that a table takes ---- */
 
@@ -47,10 +48,12 @@ static accy_status check_record(struct walk *walk) {
 static bool next_value(struct walk *walk, struct cell *cell) {
     const struct table *table = walk->table;
     while (!walk->cells_left) {
-        if (!next_record(&walk->cursor, table->column, &walk->record))
+        struct record record;
+        if (!next_record(&walk->cursor, table->column, &record))
             return false;
-        if (!walk->cursor.open_quote && is_comment(table, &walk->record))
+        if (!walk->cursor.open_quote && is_comment(table, &record))
             continue;
+        walk->record = record;
         if (check_record(walk))
             return false;
         walk->cells_left = table->takes == ONE_COLUMN ? 1 : table->width ? table->width : walk->record.reach;
@@ -132,6 +135,15 @@ static accy_status read_number(const struct reader *reader, const struct walk *w
             : "--skip passes lines above the data, and --missing names a word that means no value");
 }
 
+/* A spreadsheet's last row is often a sum. It may as well be data, so it is only pointed out. */
+static void note_totals(const struct reader *reader, struct record last) {
+    struct cell label;
+    if (reader->table.column && last.cells && next_cell(&last.start, &label) && label.text.size >= 5 &&
+        !strncasecmp(label.text.data, "total", 5))
+        cli_note("%s: the last row, '%s', is read like the others", reader->options->name,
+                 excerpt_of(label.text).text);
+}
+
 /* Gives the array its shape, and a type unless it has one. */
 static accy_status survey(struct reader *reader, struct ndarray *array, accy_error *error) {
     struct walk walk = {&reader->table, reader->table.body};
@@ -197,6 +209,7 @@ static accy_status convert(const struct reader *reader, const struct ndarray *ar
         TRY(convert_cell(reader, &walk, cell, array, &bits, error));
         set_element_bits(array->data, array->type, i, bits);
     }
+    note_totals(reader, walk.record);
     return ACCY_OK;
 }
 
