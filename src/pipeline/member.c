@@ -12,8 +12,9 @@ static accy_status read_family(accy_family *family, const accy_family *theirs, a
     family->group = family->group ? family->group : "user";
     family->type = family->type ? family->type : ACCY_U32;
     family->max_blocks = family->max_blocks ? (uint32_t)min_u64(family->max_blocks, MAX_GRID) : MAX_GRID;
-    if (!is_safe_name(family->group, "") || !is_safe_name(family->name, ""))
-        return fail(error, ACCY_ERR_ARGUMENT, "a family's group and name must be C identifiers");
+    if (!is_safe_name(family->group, "") || !is_safe_name(family->name, "") ||
+        (family->extent && !is_safe_name(family->extent, "")))
+        return fail(error, ACCY_ERR_ARGUMENT, "a family's group, name and extent must be C identifiers");
     if (!family->body)
         return fail(error, ACCY_ERR_ARGUMENT, "family %s has no body", family->name);
     if ((family->flags & ~KNOWN_FLAGS) || family->reserved)

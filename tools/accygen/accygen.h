@@ -50,6 +50,8 @@ struct subject {
 };
 accy_status add_artifact(struct subject *subject, accy_artifact *artifact, accy_error *error);
 accy_status add_pipeline(struct subject *subject, accy_pipeline *p, accy_error *error);
+/* Validates the main pipeline, and makes the PTX, which the caller frees. */
+accy_status finish_subject(struct subject *subject, accy_error *error);
 uint32_t artifact_index(const struct subject *subject, const accy_artifact *artifact);
 uint32_t pipeline_index(const struct subject *subject, const accy_pipeline *p);
 /* The operands and results as declared, and then the intermediates as placed. NULL past the last. */
@@ -71,6 +73,7 @@ struct syntax {
     const char *before_function, *after_function, *after_arguments;
     const char *before_name, *after_name, *after_number;
     const char *choose_buffer;
+    const char *escape; /* formats a byte within a string */
 };
 
 /* A pipeline's nodes, ready to be written. Those that it named or uses twice become definitions. */
@@ -88,8 +91,8 @@ void write_node(const struct expressions *e, uint32_t node);
 void write_meaning(const struct expressions *e, uint32_t node);
 /* A launch's blocks, before any cut to those that are resident. */
 void write_grid(const struct expressions *e, const struct links *links);
-/* In quotes, escaped for both C and JSON. */
-void write_string(FILE *out, const char *text, size_t length);
+/* In quotes, as printable ASCII. */
+void write_string(FILE *out, const struct syntax *syntax, const char *text, size_t length);
 
 /* ---- json.c, header.c, dot.c, list.c ---- */
 

@@ -121,12 +121,16 @@ void write_grid(const struct expressions *e, const struct links *links) {
     }
 }
 
-void write_string(FILE *out, const char *text, size_t length) {
+/* Two question marks could start a trigraph in C. */
+void write_string(FILE *out, const struct syntax *syntax, const char *text, size_t length) {
     fputc('"', out);
     for (const char *c = text; c < text + length; c++) {
         if (strchr("\"\\\n\t", *c))
-            fputc('\\', out);
-        fputc(*c == '\n' ? 'n' : *c == '\t' ? 't' : *c, out);
+            fprintf(out, "\\%c", *c == '\n' ? 'n' : *c == '\t' ? 't' : *c);
+        else if (*c < ' ' || *c > '~' || (*c == '?' && c > text && c[-1] == '?'))
+            fprintf(out, syntax->escape, (unsigned char)*c);
+        else
+            fputc(*c, out);
     }
     fputc('"', out);
 }

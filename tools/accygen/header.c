@@ -14,7 +14,7 @@ static const char *const runtime_lines[] = {
 };
 
 /* The underscore keeps a pipeline's names apart from keywords and from the function's own. */
-static const struct syntax c_syntax = {"accygen_", "(", ")", "", "_", "u", "choose"};
+static const struct syntax c_syntax = {"accygen_", "(", ")", "", "_", "u", "choose", "\\%03o"};
 
 struct writer {
     struct expressions e;
@@ -33,7 +33,7 @@ static void write_ptx(FILE *out, const struct subject *subject) {
         size_t length = strcspn(line, "\n");
         length += line[length] != '\0';
         fputs("\n    ", out);
-        write_string(out, line, length);
+        write_string(out, &c_syntax, line, length);
         line += length;
     }
     fputs(";\n\n", out);
@@ -63,7 +63,7 @@ static void write_kernels(FILE *out, const struct subject *subject) {
         fprintf(out, "    {\"%s\", %u, %u, %u, %u, ", info.entry, info.threads, info.dynamic_shared_bytes,
                 info.cooperative, info.any_grid);
         if (info.extent)
-            write_string(out, info.extent, strlen(info.extent));
+            fprintf(out, "\"%s\"", info.extent);
         else
             fputs("NULL", out);
         fprintf(out, ", %" PRIu64 "u, %u, %s_parameters_%u},\n", info.extent_per_block, info.param_count,
@@ -162,7 +162,7 @@ static void write_steps(struct writer *w, uint32_t first, uint32_t end) {
             begin_line(w, "accygen_require(walk, ");
             write_node(&w->e, step->node);
             fputs(", ", out);
-            write_string(out, step->text, strlen(step->text));
+            write_string(out, &c_syntax, step->text, strlen(step->text));
             fputs(");\n", out);
         } else {
             write_block(w, at);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static const struct syntax json = {"[\"", "\", ", "]", "\"", "\"", "", "select"};
+static const struct syntax json = {"[\"", "\", ", "]", "\"", "\"", "", "select", "\\u%04x"};
 
 static const char *truth(bool value) {
     return value ? "true" : "false";
@@ -108,7 +108,7 @@ static void write_steps(const struct expressions *e, const struct subject *subje
             fprintf(e->out, "\"byte\": %u", step->byte);
         if (step->kind == STEP_REQUIRE) {
             fputs("\"message\": ", e->out);
-            write_string(e->out, step->text, strlen(step->text));
+            write_string(e->out, &json, step->text, strlen(step->text));
         }
         if (step->kind == STEP_REPEAT)
             fprintf(e->out, "\"index\": \"%s\", ", step->text);
@@ -160,6 +160,6 @@ void write_json(FILE *out, const struct subject *subject) {
         write_pipeline(out, subject, subject->pipelines[i]);
     }
     fputs("\n  ],\n  \"ptx\": ", out);
-    write_string(out, subject->ptx, strlen(subject->ptx));
+    write_string(out, &json, subject->ptx, strlen(subject->ptx));
     fputs("\n}\n", out);
 }

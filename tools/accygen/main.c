@@ -39,19 +39,14 @@ static accy_status write_ir(FILE *out, const struct subject *subject, accy_error
 }
 
 static accy_status make_subject(struct subject *subject, accy_error *error) {
-    const accy_kernel *kernels[MAX_SUBJECT_PARTS];
     if (prefix && !is_safe_name(prefix, ""))
         return usage_error(error, "--name takes a C identifier, not '%s'", prefix);
     TRY(read_arch(&subject->target, error));
     TRY(accy_registry_create(NULL, &subject->registry, error));
     TRY(select_subject(subject, error));
-    if (subject->pipeline_count)
-        TRY(accy_pipeline_validate(subject->pipelines[subject->pipeline_count - 1], error));
     if (prefix)
         (void)snprintf(subject->name, sizeof subject->name, "%s", prefix);
-    for (uint32_t i = 0; i < subject->artifact_count; i++)
-        kernels[i] = subject->artifacts[i]->kernel;
-    return ptx_module(kernels, subject->artifact_count, subject->target, &subject->ptx, error);
+    return finish_subject(subject, error);
 }
 
 static accy_status generate(struct subject *subject, accy_error *error) {

@@ -5,9 +5,15 @@ foreach line : import('fs').read('runtime.h').strip().split('\n')
 endforeach
 configure_file(input: 'runtime.inc.in', output: 'runtime.inc', configuration: {'LINES': '\n'.join(runtime_lines)})
 
+accygen_writers = static_library(
+  'accygen_writers',
+  files('dot.c', 'expression.c', 'header.c', 'json.c', 'subject.c'),
+  dependencies: cli_dep,
+)
 accygen_exe = executable(
   'accygen',
-  files('dot.c', 'expression.c', 'header.c', 'json.c', 'list.c', 'main.c', 'problem.c', 'select.c', 'subject.c'),
+  files('list.c', 'main.c', 'problem.c', 'select.c'),
+  link_with: accygen_writers,
   dependencies: cli_dep,
   install: true,
 )

@@ -47,6 +47,15 @@ accy_status add_pipeline(struct subject *subject, accy_pipeline *p, accy_error *
     return ACCY_OK;
 }
 
+accy_status finish_subject(struct subject *subject, accy_error *error) {
+    const accy_kernel *kernels[MAX_SUBJECT_PARTS];
+    if (subject->pipeline_count)
+        TRY(accy_pipeline_validate(subject->pipelines[subject->pipeline_count - 1], error));
+    for (uint32_t i = 0; i < subject->artifact_count; i++)
+        kernels[i] = subject->artifacts[i]->kernel;
+    return ptx_module(kernels, subject->artifact_count, subject->target, &subject->ptx, error);
+}
+
 const struct buffer *listed_buffer(const accy_pipeline *p, uint32_t index) {
     for (const struct buffer *buffer = p->buffers; buffer < p->buffers + p->buffer_count; buffer++)
         if (buffer->role != ACCY_INTERMEDIATE && index-- == 0)
