@@ -1,2 +1,2 @@
-check_sources += files('key_functions.c', 'multi_key.c', 'on_chip.c')
-suite_names += ['on_chip', 'multi_key', 'key_functions']
+check_sources += files('key_functions.c', 'on_chip.c', 'properties.c')
+suite_names += ['on_chip', 'multi_key', 'any_sort', 'same_bytes', 'key_functions']

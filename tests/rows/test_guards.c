@@ -1,0 +1,295 @@
+/* Empty, overlapping, undersized and out-of-range arguments of sorts: test_sort_guards [thorough]. */
+#include "sorting.h"
+
+#include <stdio.h>
+
+static bool thorough;
+
+static const accy_key one_key[] = {{sizeof(accy_key), ACCY_U32}};
+static const accy_key two_keys[] = {{sizeof(accy_key), ACCY_U8},
+                                    {sizeof(accy_key), ACCY_U32, .nulls = ACCY_NULLS_LAST}};
+
+/* A size and keys for each way that a sort can go. */
+static const struct path {
+    uint64_t n;
+    const char *structure;
+    uint32_t key_count;
+} paths[] = {{100, NULL, 1},
+             {PAST_ON_CHIP, NULL, 1},
+             {PAST_ON_CHIP, AS_IF_LARGE, 1},
+             {100, NULL, 2},
+             {PAST_ON_CHIP, NULL, 2}};
+#define FOR_EACH_PATH(path) for (const struct path *path = paths; (path) < paths + COUNT(paths); (path)++)
+
+static accy_problem problem_of(const struct path *path, accy_layout layout) {
+    return (accy_problem){sizeof(accy_problem),
+                          ACCY_SORT,
+                          path->key_count == 1 ? one_key : two_keys,
+                          path->key_count,
+                          .index_type = ACCY_I32,
+                          .layout = layout,
+                          .structure = path->structure};
+}
+
+static void begin_flat(struct sorting *s, const struct path *path) {
+    accy_problem problem = problem_of(path, ACCY_FLAT);
+    sorting_begin(s, context, &problem, path->n, 1);
+    assert_ok(arrays_upload(&s->arrays));
+}
+
+static accy_status refuse_stage(void *user, const struct stage *stage, accy_error *cause) {
+    (void)user, (void)stage;
+    set_error(cause, ACCY_ERR_FAULT, "work was enqueued");
+    return ACCY_ERR_FAULT;
+}
+
+static void check_nothing_is_enqueued(const struct path *path, accy_layout layout, uint64_t rows,
+                                      uint64_t n) {
+    accy_problem problem = problem_of(path, layout);
+    accy_plan *plan = NULL;
+    struct port_values values;
+    assert_ok(accy_plan_create(context, &problem, &plan, &error));
+    assert_ok(plan_arguments(plan, ACCY_STRUCT(accy_args, .n = n, .rows = rows), &values, &error));
+    assert_ok(pipeline_run(plan->pipeline, &values.args, &(struct observer){refuse_stage}, &error));
+    accy_plan_destroy(plan);
+}
+
+static void empty_shapes_launch_nothing(void **state) {
+    (void)state;
+    FOR_EACH_PATH(path) {
+        check_nothing_is_enqueued(path, ACCY_FLAT, 0, 0);
+        check_nothing_is_enqueued(path, ACCY_ROWS, 0, path->n);
+        check_nothing_is_enqueued(path, ACCY_ROWS, path->n, 0);
+        check_nothing_is_enqueued(path, ACCY_SEGMENTS, 0, 0);
+    }
+}
+
+static void overlapping_buffers_are_refused(void **state) {
+    (void)state;
+    FOR_EACH_PATH(path) {
+        struct sorting s;
+        begin_flat(&s, path);
+        accy_column *column = &s.columns[path->key_count - 1];
+        void *out = column->out;
+        column->out = (void *)column->in;
+        assert_status(accy_plan_run(s.plan, &s.args, &error), ACCY_ERR_ARGUMENT, "not ACCY_IN_PLACE");
+        column->out = (uint32_t *)column->in + path->n - 1;
+        assert_status(accy_plan_run(s.plan, &s.args, &error), ACCY_ERR_ARGUMENT, "overlaps");
+        column->out = s.args.indices = out;
+        assert_status(accy_plan_run(s.plan, &s.args, &error), ACCY_ERR_ARGUMENT, "indices overlaps keys_out");
+        sorting_compare(&s);
+        sorting_end(&s);
+    }
+}
+
+static void in_place_sorts_at_every_size(void **state) {
+    (void)state;
+    struct sort_case c = {{.flags = ACCY_IN_PLACE}, {{.type = ACCY_U32}, {.type = ACCY_U8}}};
+    FOR_EACH_PATH(path) {
+        c.problem.structure = path->structure;
+        c.problem.key_count = path->key_count;
+        c.n = thorough && path->structure ? 2000000 : path->n;
+        assert_ok(sort_case_run(context, &c, &error));
+    }
+}
+
+static void a_short_workspace_is_refused(void **state) {
+    (void)state;
+    for (const struct path *path = paths + 1; path < paths + COUNT(paths);
+         path++) { /* the first needs none */
+        struct sorting s;
+        begin_flat(&s, path);
+        sorting_reserve(&s);
+        accy_args missing = s.args, short_by_one = s.args;
+        missing.workspace = NULL;
+        short_by_one.workspace_bytes--;
+        assert_status(accy_plan_run(s.plan, &missing, &error), ACCY_ERR_WORKSPACE, "is NULL");
+        assert_status(accy_plan_run(s.plan, &short_by_one, &error), ACCY_ERR_WORKSPACE, "this shape needs");
+        sorting_compare(&s);
+        sorting_end(&s);
+    }
+}
+
+static void check_smaller_counts(const char *structure, uint32_t key_count, uint64_t greatest,
+                                 uint64_t step) {
+    struct sorting s;
+    begin_flat(&s, &(struct path){greatest, structure, key_count});
+    sorting_reserve(&s);
+    for (s.args.n = greatest % step; s.args.n <= greatest; s.args.n += step) {
+        sorting_refill(&s, UNIFORM, s.args.n);
+        sorting_run(&s);
+        sorting_expect_row(&s, 0, s.args.n);
+        sorting_compare(&s);
+    }
+    sorting_end(&s);
+}
+
+static void one_workspace_serves_smaller_counts(void **state) {
+    (void)state;
+    check_smaller_counts(NULL, 1, 2560, thorough ? 1 : 256);
+    check_smaller_counts("auto,fused_up_to=6000", 1, 8200, thorough ? 41 : 1025);
+    check_smaller_counts(NULL, 2, 5000, thorough ? 250 : 1250);
+}
+
+/* `copy` is the bytes for each element that the workspace may take, beyond half a byte. */
+static void check_workspace_growth(const accy_problem *problem, uint64_t rows, uint64_t copy) {
+    enum { FIXED_BYTES = 1 << 16, BYTES_PER_ROW = 1 << 14 };
+    accy_plan *plan = NULL;
+    assert_ok(accy_plan_create(NULL, problem, &plan, &error));
+    uint64_t before = 0, bytes = 0;
+    for (uint64_t n = 0; n < UINT64_C(1) << 34; n += n < 5000 ? 1 : n / 50) {
+        assert_ok(accy_plan_workspace(plan, ACCY_STRUCT(accy_args, .n = n, .rows = rows), &bytes, &error));
+        uint64_t total = problem->layout == ACCY_ROWS ? rows * n : n;
+        assert_in_range(bytes, before, total * copy + total / 2 + rows * BYTES_PER_ROW + FIXED_BYTES);
+        before = bytes;
+    }
+    accy_plan_destroy(plan);
+}
+
+static void workspace_grows_and_is_one_copy(void **state) {
+    (void)state;
+    static const accy_key wide[] = {{sizeof(accy_key), ACCY_I64},
+                                    {sizeof(accy_key), ACCY_F64, .nulls = ACCY_NULLS_LAST}};
+    check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key), 1, 4);
+    check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = wide, .value_bytes = 4), 1, 8 + 4);
+    check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key, .value_bytes = 4, .layout = ACCY_ROWS),
+                           32, 4 + 4);
+    check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key, .layout = ACCY_SEGMENTS), 100, 4);
+    accy_problem argsort = {sizeof argsort, ACCY_SORT, wide, 1, ACCY_NO_KEYS_OUT, .index_type = ACCY_I64};
+    check_workspace_growth(&argsort, 1, 2 * 8 + 8);
+    argsort.key_count = 2;
+    check_workspace_growth(&argsort, 1, 2 * 16 + 8);
+}
+
+static void check_bad_offsets(const struct path *path, accy_type type) {
+    int64_t n = (int64_t)path->n;
+    const int64_t bad[][2] = {{n + 1, n}, {n, n + 11}, {-1, 5}, {3, -2}, {INT32_MAX - 1, INT32_MAX}};
+    accy_problem problem = problem_of(path, ACCY_SEGMENTS);
+    problem.offset_type = type;
+    struct sorting s;
+    sorting_begin(&s, context, &problem, n + 10, 2);
+    sorting_set_segment(&s, 1, 0, n);
+    for (size_t i = 0; i <= COUNT(bad); i++) {
+        bool mended = i == COUNT(bad);
+        sorting_set_segment(&s, 0, mended ? n : bad[i][0], mended ? n : bad[i][1]);
+        sorting_refill(&s, FEW_DISTINCT, i);
+        sorting_run(&s);
+        sorting_expect_row(&s, 0, n);
+        sorting_expect_status(&s, mended ? 0 : ACCY_BAD_OFFSETS);
+        sorting_compare(&s);
+    }
+    sorting_end(&s);
+}
+
+static void bad_offsets_are_flagged_and_skipped(void **state) {
+    (void)state;
+    FOR_EACH_PATH(path) {
+        if (!path->structure)
+            check_bad_offsets(path, path->key_count == 1 ? ACCY_I64 : ACCY_I32);
+    }
+}
+
+/* Boundaries that fall make the segments around them overlap. Their outputs then race, and mean nothing. */
+static void falling_boundaries_stay_within_the_buffers(void **state) {
+    (void)state;
+    enum { SEGMENTS = 7 };
+    accy_context *unchecked = NULL;
+    assert_ok(accy_context_create(ACCY_STRUCT(accy_context_options, .device = context->device->info.device,
+                                              .oracle_unchecked = 1, .oracle_seed = 1),
+                                  &unchecked, &error));
+    FOR_EACH_PATH(path) {
+        accy_problem problem = problem_of(path, ACCY_SEGMENTS);
+        int64_t n = 2 * (int64_t)path->n;
+        const int64_t boundaries[SEGMENTS + 1] = {0, n, 1, n - 7, n / 3, n, n - 50, n};
+        struct sorting s;
+        sorting_begin(&s, unchecked, &problem, n, SEGMENTS);
+        for (uint64_t i = 0; i < SEGMENTS; i++)
+            sorting_set_segment(&s, i, boundaries[i], boundaries[i + 1]);
+        sorting_run(&s);
+        struct array *outputs[] = {s.indices, s.out[0], s.out[path->key_count - 1]};
+        for (size_t i = 0; i < COUNT(outputs); i++)
+            assert_ok(accy_download(unchecked, outputs[i]->host, outputs[i]->device, outputs[i]->bytes, NULL,
+                                    &error));
+        sorting_expect_status(&s, ACCY_BAD_OFFSETS);
+        sorting_compare(&s);
+        sorting_end(&s);
+    }
+    accy_context_destroy(unchecked);
+}
+
+static void check_count(const struct path *path, int64_t capacity, int64_t count) {
+    accy_problem problem = problem_of(path, ACCY_FLAT);
+    problem.count_type = ACCY_I32;
+    struct sorting s;
+    sorting_begin(&s, context, &problem, capacity, 1);
+    set_element_bits(s.count->host, ACCY_I32, 0, (uint64_t)count);
+    sorting_run(&s);
+    sorting_expect_row(&s, 0, count < 0 ? 0 : min_u64(count, capacity));
+    sorting_expect_status(&s, count < 0 || count > capacity ? ACCY_BAD_COUNT : 0);
+    sorting_compare(&s);
+    sorting_end(&s);
+}
+
+static void bad_counts_are_flagged_and_clamped(void **state) {
+    (void)state;
+    FOR_EACH_PATH(path) {
+        int64_t n = (int64_t)path->n;
+        const int64_t counts[] = {0, n, n + 1, INT32_MAX, -1};
+        for (size_t i = 0; i < COUNT(counts); i++)
+            check_count(path, n, counts[i]);
+        check_count(path, 0, 1);
+    }
+}
+
+/* Only the two rows are touched, so the memory between them costs the CPU nothing. */
+static void check_distant_rows(unsigned char *keys, uint64_t stride, const char *structure) {
+    static const unsigned char rows[2][3] = {{3, 1, 2}, {9, 8, 7}}, sorted[2][3] = {{1, 2, 3}, {7, 8, 9}};
+    accy_plan *plan = NULL;
+    assert_ok(accy_plan_create(context,
+                               ACCY_STRUCT(accy_problem, .keys = two_keys, .flags = ACCY_IN_PLACE,
+                                           .layout = ACCY_ROWS, .structure = structure),
+                               &plan, &error));
+    for (uint64_t row = 0; row < 2; row++)
+        assert_ok(accy_upload(context, keys + row * stride, rows[row], 3, NULL, &error));
+    assert_ok(accy_plan_run(plan,
+                            ACCY_STRUCT(accy_args, .n = 3, .rows = 2, .stride = stride,
+                                        .keys = ACCY_STRUCT(accy_column, .in = keys)),
+                            &error));
+    for (uint64_t row = 0; row < 2; row++) {
+        unsigned char got[3];
+        assert_ok(accy_download(context, got, keys + row * stride, 3, NULL, &error));
+        assert_memory_equal(got, sorted[row], 3);
+    }
+    accy_plan_destroy(plan);
+}
+
+static void rows_may_lie_past_32_bits(void **state) {
+    (void)state;
+    static const char *const structures[] = {"on_chip", "onesweep_fused", "onesweep", "multi_key"};
+    uint64_t stride = (UINT64_C(1) << 32) + 5;
+    void *keys = NULL;
+    if (accy_alloc(context, stride + 3, &keys, &error) == ACCY_ERR_MEMORY) {
+        printf("skipped: %s\n", error.message);
+        skip();
+    }
+    for (size_t i = 0; i < COUNT(structures); i++)
+        check_distant_rows(keys, stride, structures[i]);
+    accy_free(context, keys);
+}
+
+int main(int argc, char **argv) {
+    thorough = argc > 1 && same_text(argv[1], "thorough");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(empty_shapes_launch_nothing),
+        cmocka_unit_test(overlapping_buffers_are_refused),
+        cmocka_unit_test(in_place_sorts_at_every_size),
+        cmocka_unit_test(a_short_workspace_is_refused),
+        cmocka_unit_test(one_workspace_serves_smaller_counts),
+        cmocka_unit_test(workspace_grows_and_is_one_copy),
+        cmocka_unit_test(bad_offsets_are_flagged_and_skipped),
+        cmocka_unit_test(falling_boundaries_stay_within_the_buffers),
+        cmocka_unit_test(bad_counts_are_flagged_and_clamped),
+        cmocka_unit_test(rows_may_lie_past_32_bits),
+    };
+    return RUN_ON_DEVICE(tests);
+}
