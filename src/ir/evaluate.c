@@ -96,7 +96,6 @@ static bool below(double x, double y) {
 }
 
 #define DIVIDES (y != 0 && !(IS_SIGNED && ux == (bits)1 << (BITS - 1) && uy == (bits)-1))
-#define FUSED(x, y, z) _Generic((x), float : fmaf, double : fma)(x, y, z)
 
 /* A type that an op does not take costs no code: the test on `types` is constant. */
 #define INTEGER_CASE(op, name, signature, types, ptx, float_ptx, meaning, on_floats) \

@@ -20,7 +20,7 @@
     X(ACCY_OP_MAX, "max", BINARY, NUMBERS, "max.$t $d, $0, $1", 0, x > y ? x : y, isnan(y) || below(y, x) ? x : y) \
     X(ACCY_OP_NEG, "neg", UNARY, SIGNED | FLOATS, "neg.$t $d, $0", 0, 0 - ux, -x) \
     X(ACCY_OP_ABS, "abs", UNARY, SIGNED | FLOATS, "abs.$t $d, $0", 0, ux >> (BITS - 1) ? 0 - ux : ux, signbit(x) ? -x : x) \
-    X(ACCY_OP_FMA, "fma", TERNARY, NUMBERS, "mad.lo.$t $d, $0, $1, $2", "fma.rn.$t $d, $0, $1, $2", ux * uy + uz, FUSED(x, y, z)) \
+    X(ACCY_OP_FMA, "fma", TERNARY, NUMBERS, "mad.lo.$t $d, $0, $1, $2", "fma.rn.$t $d, $0, $1, $2", ux * uy + uz, fused_multiply_add(TYPE, x, y, z)) \
     X(ACCY_OP_AND, "and", BINARY, INTEGERS | PREDICATES, "and.$b $d, $0, $1", 0, ux & uy, 0) \
     X(ACCY_OP_OR, "or", BINARY, INTEGERS | PREDICATES, "or.$b $d, $0, $1", 0, ux | uy, 0) \
     X(ACCY_OP_XOR, "xor", BINARY, INTEGERS | PREDICATES, "xor.$b $d, $0, $1", 0, ux ^ uy, 0) \
