@@ -335,21 +335,36 @@ ACCY_API void accy_loop_begin_at(accy_builder *b, accy_site site, accy_val *carr
 /* Directly in a loop or fold: a thread whose condition is false leaves it, with the array as it is now. */
 ACCY_API void accy_while_at(accy_builder *b, accy_site site, accy_val condition);
 ACCY_API void accy_end_at(accy_builder *b, accy_site site);
+/* Fails the builder, for a region that will never be ended. It touches no array of carried values again. */
+ACCY_API void accy_abandon_at(accy_builder *b, accy_site site);
 
 #define accy_else(b) accy_else_at(b, ACCY_HERE)
 #define accy_while(b, condition) accy_while_at(b, ACCY_HERE, condition)
 
-/* Each takes a block. A C `break` or `return` in it leaves the region open, which is an error. */
+/* Each takes a block. Leaving it by a C `break`, `return` or `goto` fails the builder. */
 #define ACCY_GUARD_DO(b, condition) ACCY_GUARD_WITH (b, condition, NULL, 0)
 #define ACCY_GUARD_WITH(b, condition, carried, count) \
-    ACCY_SCOPE_(accy_guard_begin_at(b, ACCY_HERE, condition, carried, count), accy_end_at(b, ACCY_HERE))
-#define ACCY_LOOP(b, carried, count) \
-    ACCY_SCOPE_(accy_loop_begin_at(b, ACCY_HERE, carried, count), accy_end_at(b, ACCY_HERE))
+    ACCY_REGION_(b, accy_guard_begin_at(b, ACCY_HERE, condition, carried, count))
+#define ACCY_LOOP(b, carried, count) ACCY_REGION_(b, accy_loop_begin_at(b, ACCY_HERE, carried, count))
 #define ACCY_FOLD(b, i, first, limit, step, carried, count) \
-    for (accy_val i = accy_fold_begin_at(b, ACCY_HERE, ACCY_VAL(first), ACCY_VAL(limit), ACCY_VAL(step), \
-                                         carried, count), \
-                  *accy_open_##i = &i; \
-         accy_open_##i; accy_end_at(b, ACCY_HERE), accy_open_##i = NULL)
+    ACCY_REGION_(b, accy_val i __attribute__((unused)) = accy_fold_begin_at( \
+                        b, ACCY_HERE, ACCY_VAL(first), ACCY_VAL(limit), ACCY_VAL(step), carried, count))
+
+/* The rest serves the macros above. */
+typedef struct accy_region_ {
+    accy_builder *builder;
+    accy_site site;
+    int entered, ended;
+} accy_region_;
+static inline void accy_region_left_(const accy_region_ *region) {
+    if (!region->ended)
+        accy_abandon_at(region->builder, region->site);
+}
+#define ACCY_REGION_(b, begin) ACCY_NAMED_REGION_(b, begin, ACCY_NAME_(__COUNTER__))
+#define ACCY_NAMED_REGION_(b, begin, region) \
+    for (accy_region_ region __attribute__((cleanup(accy_region_left_))) = {b, ACCY_HERE, 0, 0}; \
+         !region.entered; region.entered = 1) \
+        for (begin; !region.ended; accy_end_at(region.builder, ACCY_HERE), region.ended = 1)
 
 #define ACCY_PASTE_(x, y) x##y
 #define ACCY_NAME_(line) ACCY_PASTE_(accy_open_, line)

@@ -114,3 +114,7 @@ void accy_end_at(accy_builder *b, accy_site site) {
     emit(b, site, OP_END, 0, 0);
     hand_over(b, region, region->copies);
 }
+
+void accy_abandon_at(accy_builder *b, accy_site site) {
+    builder_misuse(b, site, "the region is left before its end, by a break, return or goto");
+}

@@ -46,9 +46,10 @@ accy_val accy_param_at(accy_builder *b, accy_site site, const char *name, accy_t
 
 /* PTX has no select of predicates. */
 static accy_val select_predicate(accy_builder *b, accy_site site, const accy_val *operands) {
-    accy_val taken = accy_op2_at(b, site, ACCY_OP_AND, operands[0], operands[1]);
+    accy_val condition = builder_value(b, builder_resolve(b, site, operands[0], ACCY_PRED));
+    accy_val taken = accy_op2_at(b, site, ACCY_OP_AND, condition, operands[1]);
     accy_val other =
-        accy_op2_at(b, site, ACCY_OP_AND, accy_op1_at(b, site, ACCY_OP_NOT, operands[0]), operands[2]);
+        accy_op2_at(b, site, ACCY_OP_AND, accy_op1_at(b, site, ACCY_OP_NOT, condition), operands[2]);
     return accy_op2_at(b, site, ACCY_OP_OR, taken, other);
 }
 

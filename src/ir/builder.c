@@ -152,12 +152,17 @@ static uint32_t *bucket_of(accy_builder *b, const struct inst *inst) {
     return &b->buckets[((hash * UINT64_C(0x9e3779b97f4a7c15)) >> 32) % SHARING_BUCKETS];
 }
 
+/* Unlinks the values of ended regions on its way, or equal ones in many regions would take square time. */
 static uint32_t find_equal(accy_builder *b, const struct inst *inst) {
-    for (uint32_t id = *bucket_of(b, inst); id; id = b->notes[id].next_in_bucket) {
-        const struct inst *old = &b->kernel->insts[id];
-        if (old->op == inst->op && old->type == inst->type && old->imm == inst->imm &&
-            !memcmp(old->operand, inst->operand, sizeof old->operand) && in_scope(b, id))
-            return id;
+    for (uint32_t *link = bucket_of(b, inst); *link;) {
+        const struct inst *old = &b->kernel->insts[*link];
+        if (!in_scope(b, *link))
+            *link = b->notes[*link].next_in_bucket;
+        else if (old->op == inst->op && old->type == inst->type && old->imm == inst->imm &&
+                 !memcmp(old->operand, inst->operand, sizeof old->operand))
+            return *link;
+        else
+            link = &b->notes[*link].next_in_bucket;
     }
     return 0;
 }
@@ -175,7 +180,7 @@ static uint32_t report_types(accy_builder *b, const struct inst *inst, const cha
 static uint32_t append(accy_builder *b, const struct inst *inst) {
     uint32_t id = b->kernel->inst_count;
     enum op_kind kind = op_info[inst->op].kind;
-    if (id == ACCY_MAX_INSTRUCTIONS)
+    if (id > ACCY_MAX_INSTRUCTIONS)
         return builder_misuse(b, inst->site, "a kernel has at most %u instructions", ACCY_MAX_INSTRUCTIONS);
     if (id == b->capacity && !grow(b))
         return 0;
