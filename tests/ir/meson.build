@@ -1,1 +1,6 @@
-
+host_tests += {
+  'ir_emitter': files('test_emitter.c'),
+  'ir_folding': files('test_folding.c'),
+  'ir_misuse': files('test_misuse.c'),
+}
+fuzz_targets += {'builder': files('fuzz_builder.c')}
