@@ -178,7 +178,7 @@ def unique(
 
 def device_name(device: str = "auto") -> str:
     """The name of the GPU that host arrays go to, or "oracle"."""
-    return _native.context(device).name
+    return _native.context(str(device)).name
 
 
 def trim() -> None:

@@ -142,4 +142,4 @@ class Call:
 def begin(array: Any, stream: Any, device: str) -> Iterator[Call]:
     kind = kind_of(array)
     with kind.on_device():
-        yield Call(kind, stream, device)
+        yield Call(kind, stream, str(device))

@@ -150,6 +150,11 @@ class Torch(Allocating):
     def widest(self, dtype: DType) -> DType:
         return DTYPES["int64"]
 
+    def view(self, array: Any, stream: int) -> View:
+        if array.is_neg():  # DLPack would give the elements without their pending negation.
+            raise ValueError("accy does not take a lazily negated tensor: use resolve_neg()")
+        return super().view(array, stream)
+
     def empty(self, shape: Shape, dtype: DType) -> View:
         torch = sys.modules["torch"]
         tensor = torch.empty(shape, dtype=getattr(torch, dtype.name), device=self.like.device)

@@ -135,6 +135,7 @@ def test_dense_and_padded_rows_are_not_copied(gpu, monkeypatch):
         (lambda: accy.sort(["b", "a"]), TypeError, "does not take str"),
         (lambda: accy.sort(np.ma.array(X)), TypeError, "masked"),
         (lambda: accy.sort(X, device="gpu"), ValueError, "'gpu'"),
+        (lambda: accy.sort(X, device=0), ValueError, "must be 'auto'"),
         (lambda: accy.sort(X, device="cuda:999"), accy.Error, "GPU|driver"),
         (lambda: accy.sort(X, stream=0), ValueError, "on the host"),
         (lambda: accy.sort(X, out=[]), TypeError, "not list"),

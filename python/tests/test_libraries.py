@@ -92,6 +92,10 @@ class TestTorch(Common, unittest.TestCase):
         with self.assertRaisesRegex((BufferError, RuntimeError), "detach"):
             accy.sort(self.x.float().requires_grad_())
 
+    def test_a_pending_negation_is_not_dropped_silently(self):
+        with self.assertRaisesRegex(ValueError, "resolve_neg"):
+            accy.sort((self.x * 1j).conj().imag)
+
     def test_stream_order(self):
         self.need_gpu()
         cuda = self.torch.cuda
