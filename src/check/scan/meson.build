@@ -1,2 +1,4 @@
-check_sources += files('places.c', 'reference_places.c', 'reference_totals.c', 'scan_case.c', 'totals.c')
+check_sources += files(
+  'huge.c', 'places.c', 'reference_places.c', 'reference_totals.c', 'scan_case.c', 'totals.c',
+)
 suite_names += ['scan', 'reduce', 'select', 'unique', 'search']

@@ -76,6 +76,7 @@ void check_select(struct checker *checker) {
     static const uint64_t rarities[] = {0, 1, 2, 2, 5, 700};
     uint64_t state = checker->seed;
     check_predicates(checker);
+    check_huge_cases(checker, ACCY_SELECT);
     for (uint32_t i = 0; i < (checker->effort ? 180 : 18); i++) {
         struct scan_case c = draw_case(ACCY_SELECT, &state);
         c.key = (accy_key){.type = c.key.type};
@@ -85,6 +86,7 @@ void check_select(struct checker *checker) {
 }
 
 void check_unique(struct checker *checker) {
+    check_huge_cases(checker, ACCY_UNIQUE);
     /* Its runs span many tiles, on two levels of look-back or more. */
     check_scan_case(checker, &(struct scan_case){{.operation = ACCY_UNIQUE,
                                                   .flags = ACCY_RUN_LENGTHS,
@@ -105,6 +107,7 @@ void check_unique(struct checker *checker) {
 }
 
 void check_search(struct checker *checker) {
+    check_huge_cases(checker, ACCY_SEARCH);
     check_scan_case(checker, &(struct scan_case){{.operation = ACCY_SEARCH, .index_type = ACCY_U32},
                                                  wide_key,
                                                  top_bits_of_sum_twin,

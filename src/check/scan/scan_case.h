@@ -25,6 +25,10 @@ accy_status scan_case_run(accy_context *context, const struct scan_case *c, accy
 /* Runs it and reports it under a name that says what it is. */
 void check_scan_case(struct checker *checker, const struct scan_case *c);
 
+/* With EFFORT_HUGE, runs those of the operation's cases past 2^32 elements that fit in the device's memory.
+ */
+void check_huge_cases(struct checker *checker, accy_operation operation);
+
 /* ---- For the references ---- */
 
 struct scan_trial {

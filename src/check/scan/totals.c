@@ -137,6 +137,7 @@ static void check_totals(struct checker *checker, accy_operation operation, uint
                                              .rows = rows,
                                              .lengths = (uint64_t[]){0, 0}});
     check_levels(checker, operation);
+    check_huge_cases(checker, operation);
     check_random_cases(checker, operation, random_cases);
 }
 

@@ -16,9 +16,12 @@ enum { CONTROL_TICKETS, CONTROL_LISTED, CONTROL_SIZE = 16 };
 /* Leaves room in a u32 for the ticket that each block draws in vain. */
 #define MAX_TILES 4000000000u
 
-uint32_t chain_threads(const accy_problem *problem) {
+uint32_t chain_threads(accy_pipeline *p, const accy_problem *problem) {
     uint64_t threads = structure_option(problem, "threads", DEFAULT_THREADS);
-    return (uint32_t)min_u64(max_u64(threads, 1), GREATEST_THREADS);
+    if (threads && threads % WARP_SIZE == 0 && threads <= GREATEST_THREADS)
+        return (uint32_t)threads;
+    pipeline_fail(p, ACCY_ERR_ARGUMENT, "option threads must be a multiple of 32 up to %u", GREATEST_THREADS);
+    return DEFAULT_THREADS;
 }
 
 void begin_chain(accy_pipeline *p, const accy_problem *problem, uint32_t size, uint32_t totals,

@@ -34,7 +34,7 @@ static void stage_rows(accy_pipeline *p, const accy_problem *problem, uint32_t t
 }
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
-    uint32_t threads = chain_threads(problem), in_warp = WARP_SIZE * run_length(problem);
+    uint32_t threads = chain_threads(p, problem), in_warp = WARP_SIZE * run_length(problem);
     uint64_t packed = min_u64(structure_option(problem, "packed_up_to", in_warp), in_warp);
     bool works_on_nothing = port_type(problem, PORT_TOTALS, 0) || problem->count_type || problem->offset_type;
     accy_pipeline_define(p, "longest_packed", "%" PRIu64, packed);

@@ -224,7 +224,7 @@ const accy_family compact_tiles_family = {sizeof(accy_family),
                                           .flags = SCAN_FAMILY_FLAGS};
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
-    uint32_t threads = chain_threads(problem), totals = problem->flags & ACCY_RUN_LENGTHS ? 2 : 1;
+    uint32_t threads = chain_threads(p, problem), totals = problem->flags & ACCY_RUN_LENGTHS ? 2 : 1;
     begin_chain(p, problem, threads * stripes_for(problem->keys), totals, sizeof(uint64_t));
     stage_chain(p, &compact_tiles_family, problem, threads);
 }
