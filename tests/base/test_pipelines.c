@@ -260,9 +260,13 @@ static void threads_that_race_to_a_first_run_build_each_kernel_once(void **state
     assert_int_equal(builds, 3);
 }
 
-/* Under a sanitizer's allocator this count stays 0. */
+/* 0 where it is not known, as under a sanitizer. */
 static size_t heap_in_use(void) {
+#if __GLIBC__ * 100 + __GLIBC_MINOR__ >= 233
     return mallinfo2().uordblks;
+#else
+    return 0;
+#endif
 }
 
 static void a_registry_does_not_grow_with_use(void **state) {
@@ -277,6 +281,10 @@ static void a_registry_does_not_grow_with_use(void **state) {
         assert_ok(accy_pipeline_workspace(p, ARGS((n), (NULL)), &bytes, &error));
         assert_status(accy_pipeline_validate(invalid, &error), ACCY_ERR_PIPELINE, "missing");
         before = n == 10 ? heap_in_use() : before;
+    }
+    if (!before) {
+        print_message("skipped: this allocator does not tell how much is in use\n");
+        skip();
     }
     assert_true(heap_in_use() <= before);
 }

@@ -1,4 +1,4 @@
-/* --emit json: docs/accygen.md is its specification. */
+/* --emit json, as docs/accygen.md specifies it. */
 #include "accygen.h"
 
 #include <inttypes.h>

@@ -12,8 +12,10 @@ static void require_shape(accy_pipeline *p, const accy_problem *problem) {
                           UINT64_C(1) << 40);
     if (top_k && problem->layout != ACCY_SEGMENTS && !(problem->flags & ACCY_CLAMP_K))
         accy_pipeline_require(p, "k is more than a row's elements", "k <= n");
-    accy_pipeline_require(p, "a stride is less than its row", "rows < 2 || (stride >= n && out_stride >= k)");
-    if (problem->flags & ACCY_IN_PLACE)
+    if (problem->layout != ACCY_FLAT)
+        accy_pipeline_require(p, "a stride is less than its row",
+                              "rows < 2 || (stride >= n && out_stride >= k)");
+    if (problem->layout == ACCY_ROWS && (problem->flags & ACCY_IN_PLACE))
         accy_pipeline_require(p, "in place, out_stride must equal the stride",
                               "rows < 2 || out_stride == stride");
     if (problem->index_type)
