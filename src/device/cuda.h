@@ -31,6 +31,8 @@ accy_status cuda_load(struct device *device, const accy_kernel *kernel, struct m
 void cuda_unload(struct device *device, struct module *module);
 accy_status cuda_launch(struct device *device, struct module *module, uint32_t blocks,
                         const struct launch_arg *args, void *stream, accy_error *error);
+/* The modules that nothing uses. */
+uint32_t cuda_idle_modules(const struct cuda_device *cuda);
 /* Unloads all but the newest `keep` of the modules that nothing uses. None of their launches may be pending.
  */
 void cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep);

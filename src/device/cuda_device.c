@@ -12,9 +12,11 @@ static accy_status cuda_enter(struct device *device, accy_error *error) {
                         "entering the CUDA context", error);
 }
 
+/* The host's context must come back, so a pop that did nothing gets a second try. */
 static void cuda_leave(struct device *device) {
     void *popped = NULL;
-    (void)cuda_of(device)->driver->context_pop(&popped);
+    if (cuda_of(device)->driver->context_pop(&popped) && !popped)
+        (void)cuda_of(device)->driver->context_pop(&popped);
 }
 
 static accy_status cuda_trim(struct device *device, accy_error *error) {

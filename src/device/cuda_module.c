@@ -102,15 +102,19 @@ void cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep) {
     }
 }
 
+uint32_t cuda_idle_modules(const struct cuda_device *cuda) {
+    uint32_t idle = 0;
+    for (const struct cuda_module *module = cuda->modules; module; module = module->next)
+        idle += !module->users;
+    return idle;
+}
+
 void cuda_unload(struct device *device, struct module *module) {
     struct cuda_device *cuda = cuda_of(device);
-    uint32_t idle = 0;
     pthread_mutex_lock(&cuda->lock);
     ((struct cuda_module *)module)->users--;
-    for (const struct cuda_module *other = cuda->modules; other; other = other->next)
-        idle += !other->users;
     /* Dropping half at once makes the wait rare. */
-    if (idle > IDLE_MODULE_LIMIT && !cuda->driver->context_synchronize())
+    if (cuda_idle_modules(cuda) > IDLE_MODULE_LIMIT && !cuda->driver->context_synchronize())
         cuda_drop_idle_modules(cuda, IDLE_MODULE_LIMIT / 2);
     pthread_mutex_unlock(&cuda->lock);
 }

@@ -1,11 +1,14 @@
 /* Runs a pipeline on host arrays, through copies on the device. */
 #include "pipeline/pipeline.h"
 
+#include <stdlib.h>
+
 struct mirror {
     void *host;
     uint64_t bytes;
-    bool uploads, downloads;
+    bool is_operand, uploads, downloads;
     void *device;
+    void *staged; /* where the download goes first, or NULL */
 };
 
 struct mirrors {
@@ -30,15 +33,28 @@ static void plan_mirrors(const struct frame *frame, struct mirrors *mirrors) {
         mirrors->of_argument[argument++] = (uint8_t)at;
         mirror->host = host;
         mirror->bytes = max_u64(mirror->bytes, frame->buffers[i].bytes);
+        mirror->is_operand |= role == ACCY_OPERAND;
         mirror->uploads |= host && (role == ACCY_OPERAND || !p->writes_whole_results);
         mirror->downloads |= host && role == ACCY_RESULT;
     }
+}
+
+/* Operands that are overwritten change together or not at all: keys without their values would be lost. */
+static accy_status stage_overwrites(struct mirrors *mirrors, accy_error *error) {
+    uint32_t downloads = 0;
+    for (uint32_t i = 0; i < mirrors->count; i++)
+        downloads += mirrors->of[i].downloads;
+    for (struct mirror *m = mirrors->of; downloads > 1 && m < mirrors->of + mirrors->count; m++)
+        if (m->is_operand && m->downloads && !(m->staged = malloc(m->bytes)))
+            return out_of_memory(error);
+    return ACCY_OK;
 }
 
 static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pipeline_args args,
                                 struct mirrors *mirrors, accy_error *error) {
     const struct mirror *end = mirrors->of + mirrors->count;
     void *buffers[MAX_BUFFERS];
+    TRY(stage_overwrites(mirrors, error));
     for (struct mirror *m = mirrors->of; m < end; m++) {
         if (m->host)
             TRY(device->ops->borrow(device, m->bytes, args.stream, &m->device, error));
@@ -53,7 +69,8 @@ static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pi
     TRY(device->ops->synchronize(device, args.stream, error));
     for (const struct mirror *m = mirrors->of; m < end; m++)
         if (m->downloads)
-            TRY(device->ops->copy(device, COPY_TO_HOST, m->host, m->device, m->bytes, args.stream, error));
+            TRY(device->ops->copy(device, COPY_TO_HOST, m->staged ? m->staged : m->host, m->device, m->bytes,
+                                  args.stream, error));
     return ACCY_OK;
 }
 
@@ -71,10 +88,15 @@ static accy_status run_entered(accy_pipeline *p, struct device *device, const ac
     accy_status status = run_mirrored(p, device, args, &mirrors, error);
     /* Even after a failure, no copy may still be using the caller's arrays. */
     accy_status waited = device->ops->synchronize(device, args.stream, status ? NULL : error);
-    for (const struct mirror *m = mirrors.of; m < mirrors.of + mirrors.count; m++)
+    status = status ? status : waited;
+    for (const struct mirror *m = mirrors.of; m < mirrors.of + mirrors.count; m++) {
+        if (m->staged && !status)
+            memcpy(m->host, m->staged, m->bytes);
+        free(m->staged);
         if (m->device)
             device->ops->give_back(device, m->device, args.stream);
-    return status ? status : waited;
+    }
+    return status;
 }
 
 accy_status accy_pipeline_run_host(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
