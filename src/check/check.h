@@ -5,9 +5,8 @@
 #include "engine/engine.h"
 
 enum effort {
-    EFFORT_QUICK,    /* a few seconds a suite on the oracle */
-    EFFORT_THOROUGH, /* millions of elements */
-    EFFORT_HUGE      /* past 2^32 elements: for a GPU with the memory */
+    EFFORT_QUICK,   /* a few seconds a suite on the oracle */
+    EFFORT_THOROUGH /* millions of elements */
 };
 
 struct checker {

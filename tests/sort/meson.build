@@ -1,1 +1,1 @@
-
+device_tests += {'radix': files('test_radix.c')}

@@ -69,6 +69,15 @@ static void check_misleading_keys(struct checker *checker, uint64_t copies, uint
     arena_free(&arena);
 }
 
+/* Groups that share a low digit, around the size at which an item of 32 keys can have three of them. */
+static void check_group_sizes(struct checker *checker) {
+    for (uint64_t size = 24; size <= 96; size *= 2)
+        check_sort_case(checker, &(struct sort_case){{.structure = "onesweep" TILES},
+                                                     {{.type = ACCY_U16}},
+                                                     .n = 256 * size,
+                                                     .seed = checker->seed});
+}
+
 static void draw_shape(struct sort_case *c, uint64_t *lengths, uint64_t *state) {
     static const uint64_t sizes[] = {1, 1023, 1024, 1025, 2048, 5000};
     c->n = sizes[random_next(state) % COUNT(sizes)];
@@ -88,10 +97,11 @@ void check_onesweep(struct checker *checker) {
                                              "onesweep,wide_from=0" TILES,
                                              "onesweep,hybrid_from=0" TILES,
                                              "onesweep,masks=4" TILES,
-                                             "onesweep,masks=2,threads=320,items=3",
+                                             "onesweep,masks=2,look_back=3,threads=320,items=3",
                                              "onesweep_fused" TILES,
                                              "onesweep"};
     check_distributions(checker);
+    check_group_sizes(checker);
     check_misleading_keys(checker, 150, ACCY_NO_KEYS_OUT);
     check_misleading_keys(checker, 1500, 0);
     uint64_t state = checker->seed, lengths[3];

@@ -7,7 +7,7 @@ enum {
     PASS_THREADS = 384,
     PASS_BLOCKS = 2,
     HELD_REGISTERS = 60,        /* of the 80 that a thread has when two such blocks share a multiprocessor */
-    MORE_WORKING_REGISTERS = 6, /* for the place of a row, or a costly code */
+    MORE_WORKING_REGISTERS = 5, /* for the place of a row, or a costly code */
     STAGED_BYTES = 45 << 10,
     FUSED_THREADS = 256,
     FUSED_ITEMS = 8,
