@@ -5,8 +5,9 @@
 #include "engine/engine.h"
 
 enum effort {
-    EFFORT_QUICK,   /* a few seconds a suite on the oracle */
-    EFFORT_THOROUGH /* millions of elements */
+    EFFORT_QUICK,    /* a few seconds a suite on the oracle */
+    EFFORT_THOROUGH, /* millions of elements */
+    EFFORT_HUGE      /* past 2^32 elements: for a GPU with the memory */
 };
 
 struct checker {

@@ -75,7 +75,8 @@ static accy_status print_kernel(accy_context *on, struct operation_memory *m) {
     accy_artifact *artifact = NULL;
     accy_artifact_info info = {sizeof info};
     char *ptx = NULL, *ir = NULL;
-    TRY(accy_registry_create(on, &registry, &error));
+    (void)on;
+    TRY(accy_registry_create(NULL, &registry, &error));
     accy_status status = accy_registry_add(registry, accy_family_find("bitonic_block"),
                                            ACCY_STRUCT(accy_instance, .threads = 32), &artifact, &error);
     status = status ? status : accy_artifact_describe(artifact, &info, &error);

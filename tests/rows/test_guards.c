@@ -152,8 +152,8 @@ static void workspace_grows_and_is_one_copy(void **state) {
                                     {sizeof(accy_key), ACCY_F64, .nulls = ACCY_NULLS_LAST}};
     check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key), 1, 4);
     check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = wide, .value_bytes = 4), 1, 8 + 4);
-    check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key, .value_bytes = 4, .layout = ACCY_ROWS),
-                           32, 4 + 4);
+    check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key, .value_bytes = 16, .layout = ACCY_ROWS),
+                           32, 4 + 16);
     check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key, .layout = ACCY_SEGMENTS), 100, 4);
     accy_problem argsort = {sizeof argsort, ACCY_SORT, wide, 1, ACCY_NO_KEYS_OUT, .index_type = ACCY_I64};
     check_workspace_growth(&argsort, 1, 2 * 8 + 8);

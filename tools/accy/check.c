@@ -9,8 +9,9 @@ static uint64_t seed = 1;
 static bool list, verbose;
 
 static const struct cli_option options[] = {
-    {"--effort", "quick|thorough",
-     "quick, the default, takes seconds a suite; thorough has millions of elements", .choice = &effort},
+    {"--effort", "quick|thorough|huge",
+     "quick, the default, takes seconds a suite; thorough has millions of elements; huge has more than 2^32",
+     .choice = &effort},
     {"--seed", "N", "decides the inputs, and the oracle's order of blocks and warps; default 1",
      .number = &seed},
     {"--list", NULL, "only name the suites", .given = &list},
