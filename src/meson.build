@@ -9,7 +9,7 @@ internal_library = static_library(
   'accy_internal',
   library_sources,
   # scripts/seal-archive rewrites symbols, which takes machine code.
-  c_args: ['-fno-lto', '-DACCY_VERSION="@0@"'.format(meson.project_version())],
+  c_args: ['-fno-lto', '-DACCY_VERSION="@0@"'.format(meson.project_version()), nvtx_args],
   include_directories: internal_includes,
   dependencies: system_deps,
   gnu_symbol_visibility: 'hidden',

@@ -1,4 +1,5 @@
 /* The one executor. It walks the steps in four ways, which differ only in what a launch or fill does. */
+#include "device/ranges.h"
 #include "pipeline/pipeline.h"
 
 #include <inttypes.h>
@@ -44,8 +45,11 @@ static accy_status enqueue(void *user, accy_error *error) {
 static accy_status submit(const struct walk *walk, struct work *work, const accy_artifact *artifact,
                           uint64_t bytes) {
     struct stage stage = {artifact, work->blocks, bytes, enqueue, work};
-    return walk->observer ? walk->observer->stage(walk->observer->user, &stage, walk->error)
-                          : enqueue(work, walk->error);
+    range_begin(stage_name(&stage));
+    accy_status status = walk->observer ? walk->observer->stage(walk->observer->user, &stage, walk->error)
+                                        : enqueue(work, walk->error);
+    range_end();
+    return status;
 }
 
 static accy_status check_scalar(const struct frame *frame, const struct step *step,
@@ -261,15 +265,11 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
     return status;
 }
 
-accy_status pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, const struct observer *observer,
-                         accy_error *error) {
-    struct walk walk = {.mode = CHECK, .observer = observer, .error = error};
+accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
+    struct walk walk = {.mode = CHECK, .error = error};
     TRY(pipeline_enter(p, &walk.device, error));
+    walk.observer = p->registry->observer;
     accy_status status = run_entered(&walk, p, args);
     walk.device->ops->leave(walk.device);
     return status;
-}
-
-accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
-    return pipeline_run(p, args, NULL, error);
 }

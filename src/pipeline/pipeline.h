@@ -230,9 +230,9 @@ struct observer {
     void *user;
 };
 
-/* `observer` may be NULL. */
-accy_status pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, const struct observer *observer,
-                         accy_error *error);
+static inline const char *stage_name(const struct stage *stage) {
+    return stage->artifact ? stage->artifact->member.family.name : "fill";
+}
 
 /* ---- arguments.c ---- */
 

@@ -37,7 +37,8 @@ struct accy_artifact {
 };
 
 struct accy_registry {
-    struct device *device; /* NULL if nothing is to run */
+    struct device *device;           /* NULL if nothing is to run */
+    const struct observer *observer; /* of every run, for a profiler; usually NULL */
     struct arena arena;
     accy_artifact *artifacts;
     pthread_mutex_t lock; /* of what is built on first use, and of the arena from then on */
