@@ -1,1 +1,1 @@
-
+test('example_kernel', executable('histogram', 'histogram.c', dependencies: accy_dep), suite: ['examples', 'cuda'])
