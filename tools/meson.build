@@ -4,7 +4,7 @@ tools_includes = include_directories('.')
 # `const struct cli_command <name>_command`.
 accy_sources = []
 accy_commands = []
-foreach folder : ['cli', 'profile', 'measure', 'accy', 'accygen']
+foreach folder : ['cli', 'measure', 'profile', 'accy', 'accygen']
   subdir(folder)
 endforeach
 

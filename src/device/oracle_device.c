@@ -6,10 +6,13 @@
 #include <stdlib.h>
 #include <time.h>
 
+/* As on a GPU, so that accesses fall into the same sectors. */
+enum { ALIGNMENT = 256 };
+
 struct allocation {
     struct allocation *next;
     uint64_t bytes;
-    max_align_t data[];
+    void *data; /* just past the struct */
 };
 
 struct oracle_device {
@@ -51,9 +54,10 @@ static void oracle_leave(struct device *device) {
 
 static accy_status oracle_alloc(struct device *device, uint64_t bytes, void **memory, accy_error *error) {
     struct oracle_device *oracle = oracle_of(device);
-    struct allocation *allocation = bytes < SIZE_MAX / 4 ? malloc(sizeof *allocation + bytes) : NULL;
+    struct allocation *allocation = bytes < SIZE_MAX / 4 ? malloc(sizeof *allocation + ALIGNMENT + bytes) : NULL;
     if (!allocation)
         return out_of_memory(error);
+    allocation->data = (void *)round_up((uintptr_t)(allocation + 1), ALIGNMENT);
     pthread_mutex_lock(&oracle->lock);
     allocation->next = oracle->allocations;
     allocation->bytes = bytes;

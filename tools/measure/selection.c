@@ -6,6 +6,7 @@ enum {
     LEAST_SWEPT = 1 << 12,
     MOST_SWEPT = 1 << 28,
     MOST_ON_ORACLE = 1 << 14,
+    MOST_COUNTED = 1 << 20,
     BYTES_PER_ELEMENT = 64 /* of device memory, for inputs, results and workspace */
 };
 
@@ -100,10 +101,11 @@ static accy_status visit_workloads(const struct selection *selection, accy_conte
     accy_device_info device = {sizeof device};
     TRY(accy_context_info(context, &device, error));
     struct visitor v = {selection, context, least, most};
-    if (!least && selection->sweeps && !n && !rows && times == 1)
+    bool sized = n || rows || times != 1;
+    if (!least && selection->sweeps && !sized)
         v.least = LEAST_SWEPT;
     if (!most && device.device == ACCY_DEVICE_ORACLE)
-        v.most = MOST_ON_ORACLE;
+        v.most = !selection->counts ? MOST_ON_ORACLE : sized && !least ? UINT64_MAX : MOST_COUNTED;
     else if (!most)
         v.most = v.least ? min_u64(MOST_SWEPT, device.memory_bytes / BYTES_PER_ELEMENT) : UINT64_MAX;
     TRY(selection->begin ? selection->begin(&device, error) : ACCY_OK);
@@ -130,9 +132,10 @@ accy_status visit_selection(const struct selection *selection, accy_error *error
     for (uint32_t i = 0; name_at(selection, i); i++)
         TRY(find_workload(name_at(selection, i), &w, error));
     accy_context *context = NULL;
-    TRY(cli_open_context(ACCY_STRUCT(accy_context_options, .device = ACCY_DEVICE_CUDA, .oracle_unchecked = 1,
-                                     .tuning_path = selection->untuned ? cli_no_tuning : NULL),
-                         &context, error));
+    TRY(cli_open_context(
+        ACCY_STRUCT(accy_context_options, .device = selection->counts ? ACCY_DEVICE_AUTO : ACCY_DEVICE_CUDA,
+                    .oracle_unchecked = 1, .tuning_path = selection->untuned ? cli_no_tuning : NULL),
+        &context, error));
     accy_status status = visit_workloads(selection, context, error);
     accy_context_destroy(context);
     return status;

@@ -11,6 +11,7 @@ struct selection {
     char **names; /* ends with NULL */
     /* With no names, these, or all workloads for NULL. */
     const char *const *defaults;
+    bool counts;  /* on the oracle, which may then stand in for a missing GPU and take larger sizes */
     bool sweeps;  /* over a range of sizes, unless the options give one size */
     bool untuned; /* the context follows no table */
     /* Optional: called once, with the device open. */

@@ -1,1 +1,2 @@
-
+accy_sources += files('profile.c')
+accy_commands += ['profile']
