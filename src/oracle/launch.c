@@ -76,7 +76,8 @@ static bool create_warps(struct launch *launch, struct block *block) {
 static bool set_up(struct launch *launch, const struct launch_arg *args, struct written *const *written) {
     launch->uniform = arena_alloc(&launch->arena, launch->program->uniform_slots * sizeof *launch->uniform);
     launch->in_flight = arena_alloc(&launch->arena, launch->resident * sizeof *launch->in_flight);
-    if (!launch->uniform || !launch->in_flight)
+    launch->spare = arena_alloc(&launch->arena, launch->program->slots * sizeof *launch->spare);
+    if (!launch->uniform || !launch->spare || !launch->in_flight)
         return false;
     fill_uniform_slots(launch, args);
     for (struct block *block = launch->in_flight; block < launch->in_flight + launch->resident; block++) {

@@ -13,7 +13,7 @@
 #define EACH_WARP(warp, launch, block) \
     for (struct warp *warp = (block)->warps; (warp) < (block)->warps + (launch)->warps_per_block; (warp)++)
 
-/* For the loops over lanes that a constant argument specialises. */
+/* For the hot paths that their callers specialise. */
 #define SPECIALISED static inline __attribute__((always_inline))
 
 /* One value in every lane of a warp, as zero-extended bits. */
@@ -29,6 +29,8 @@ enum { OFFSET_BITS = 48, FIRST_SHARED_REGION = ACCY_MAX_PARAMS };
 struct program_step {
     struct operation operation;
     uint32_t result, operand[MAX_OPERANDS]; /* slots */
+    uint32_t
+        drift_end; /* past the last of several atomic accesses from here that lanes need not do in step */
     uint8_t kind;
     bool counts; /* as an instruction that a GPU would issue */
 };
@@ -110,6 +112,7 @@ struct launch {
     uint32_t blocks, warps_per_block, resident;
     struct block *in_flight;
     lanes *uniform;
+    lanes *spare; /* slots for a warp whose lanes drift apart */
     struct arena arena;
     accy_error *error;
 

@@ -80,6 +80,22 @@ static void assign_slots(struct program *program, struct allocator *a) {
     }
 }
 
+/* Lanes keep in step only where they meet: here, at all that involves the whole warp or its mask. */
+static void find_drifts(struct program *program) {
+    uint32_t first = 0;
+    for (uint32_t at = 1; at < program->kernel->inst_count; at++) {
+        const struct inst *inst = &program->kernel->insts[at];
+        uint8_t kind = program->steps[at].kind;
+        if (kind == KIND_WARP || kind == KIND_CONTROL || inst->op == OP_BARRIER ||
+            inst->op == OP_WARP_BARRIER)
+            first = 0;
+        else if (inst->ordering >= ACCY_RELAXED && first)
+            program->steps[first].drift_end = at + 1;
+        else if (inst->ordering >= ACCY_RELAXED)
+            first = at;
+    }
+}
+
 accy_status program_create(const accy_kernel *kernel, struct program **program, accy_error *error) {
     size_t n = kernel->inst_count;
     struct program *made = calloc(1, sizeof *made);
@@ -94,6 +110,7 @@ accy_status program_create(const accy_kernel *kernel, struct program **program, 
     *made = (struct program){.kernel = kernel, .steps = steps};
     find_last_uses(kernel, scratch);
     assign_slots(made, &(struct allocator){scratch, scratch + n, scratch + 2 * n, scratch + 3 * n, 0});
+    find_drifts(made);
     free(scratch);
     *program = made;
     return ACCY_OK;

@@ -66,9 +66,10 @@ SPECIALISED bool conflicts(const struct checker *c, uint64_t old, uint64_t now) 
     return (kinds & WRITES) && (kinds & PLAIN) && ((kinds & READ_ONLY) || !is_ordered(c, old, now));
 }
 
-static bool is_in_loop(const accy_kernel *kernel, const struct inst *inst) {
-    for (const struct inst *loop = inst; loop > kernel->insts; loop--)
-        if (loop->op == OP_LOOP && &kernel->insts[loop->imm] > inst)
+/* Whether a loop tests its condition after the instruction. A counted loop tests it first. */
+static bool precedes_loop_test(const accy_kernel *kernel, const struct inst *inst) {
+    for (const struct inst *test = inst; test < kernel->insts + kernel->inst_count; test++)
+        if (test->op == OP_WHILE && &kernel->insts[test->imm] < inst)
             return true;
     return false;
 }
@@ -76,7 +77,8 @@ static bool is_in_loop(const accy_kernel *kernel, const struct inst *inst) {
 static accy_status report_race(const struct launch *launch, const struct warp *warp, uint64_t old,
                                uint64_t now) {
     uint64_t read = old & WRITES ? now : old, write = old & WRITES ? old : now;
-    bool polls = !(read & WRITES) && !(write & PLAIN) && is_in_loop(launch->kernel, inst_in(launch, read));
+    bool polls =
+        !(read & WRITES) && !(write & PLAIN) && precedes_loop_test(launch->kernel, inst_in(launch, read));
     const char *relation = read & READ_ONLY ? "is both written and loaded as read-only: see"
                            : polls          ? "is polled through a plain load: it races with"
                                             : "races with";

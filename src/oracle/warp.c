@@ -2,7 +2,7 @@
  * since only ASSIGN carries a value out of a region. */
 #include "oracle/machine.h"
 
-enum { TRIPS_PER_TURN = 64 };
+enum { TRIPS_PER_TURN = 64, DRIFT_PERIOD = 8 };
 
 static void run_leaf(const struct launch *launch, const struct warp *warp, uint8_t op, uint64_t *out) {
     switch (op) {
@@ -24,10 +24,11 @@ static void run_leaf(const struct launch *launch, const struct warp *warp, uint8
     }
 }
 
-static accy_status run_pure(const struct launch *launch, const struct warp *warp,
-                            const struct program_step *step, uint64_t *out, const uint64_t *x,
-                            const uint64_t *y) {
+SPECIALISED accy_status run_pure(const struct launch *launch, const struct warp *warp,
+                                 const struct program_step *step) {
     const struct inst *inst = &launch->kernel->insts[warp->pc];
+    uint64_t *out = slot_of(launch, warp, step->result);
+    const uint64_t *x = slot_of(launch, warp, step->operand[0]), *y = slot_of(launch, warp, step->operand[1]);
     switch (step->operation.op) {
     case OP_SLICE: run_slice(inst, operand_of(launch->kernel, inst, 1)->type, out, x, y); return ACCY_OK;
     case OP_VIEW: memcpy(out, x, sizeof(lanes)); return ACCY_OK;
@@ -145,6 +146,41 @@ static accy_status run_memory(struct launch *launch, struct warp *warp, bool *yi
     }
 }
 
+/* Instructions up to `end`, none of which involves the whole warp. */
+static accy_status run_lanes(struct launch *launch, struct warp *warp, uint32_t mask, uint32_t first,
+                             uint32_t end) {
+    bool yield = false;
+    warp->mask = mask;
+    for (warp->pc = first; warp->pc < end; warp->pc++) {
+        const struct program_step *step = &launch->program->steps[warp->pc];
+        TRY(step->kind == KIND_PURE ? run_pure(launch, warp, step) : run_memory(launch, warp, &yield));
+    }
+    return ACCY_OK;
+}
+
+/* Lets some lanes do a whole series of atomic accesses before the others begin it, as a GPU may. Arithmetic
+ * writes every lane, so each group starts from the same slots, and they are merged afterwards. */
+static accy_status run_drifting(struct launch *launch, struct warp *warp, uint32_t end) {
+    uint32_t mask = warp->mask, ahead = mask & (uint32_t)random_next(&launch->random), first = warp->pc;
+    lanes *own = warp->slots;
+    warp->slots = memcpy(launch->spare, own, launch->program->slots * sizeof *own);
+    accy_status status = run_lanes(launch, warp, ahead, first, end);
+    warp->slots = own;
+    TRY(status);
+    TRY(run_lanes(launch, warp, mask & ~ahead, first, end));
+    for (uint32_t slot = 0; slot < launch->program->slots; slot++)
+        EACH_ACTIVE_LANE (lane, ahead)
+            own[slot][lane] = launch->spare[slot][lane];
+    warp->mask = mask;
+    warp->pc = end - 1;
+    return ACCY_OK;
+}
+
+static bool drifts(struct launch *launch, const struct program_step *step) {
+    return step->drift_end && launch->seeded && !launch->counters &&
+           random_next(&launch->random) % DRIFT_PERIOD == 0;
+}
+
 accy_status run_warp(struct launch *launch, struct warp *warp) {
     const struct program_step *steps = launch->program->steps;
     uint32_t trips = 0, end = launch->kernel->inst_count;
@@ -156,7 +192,7 @@ accy_status run_warp(struct launch *launch, struct warp *warp) {
         uint64_t *x = slot_of(launch, warp, step->operand[0]), *y = slot_of(launch, warp, step->operand[1]);
         instructions += step->counts;
         switch (step->kind) {
-        case KIND_PURE: TRY(run_pure(launch, warp, step, out, x, y)); break;
+        case KIND_PURE: TRY(run_pure(launch, warp, step)); break;
         case KIND_LEAF: run_leaf(launch, warp, op, out); break;
         case KIND_WARP:
             TRY(check_converged(launch, warp));
@@ -166,7 +202,10 @@ accy_status run_warp(struct launch *launch, struct warp *warp) {
             yield = run_control(launch, warp, step->operation, out, x, y) &&
                     (warp->state == WARP_SPINNING || ++trips == TRIPS_PER_TURN);
             break;
-        default: TRY(run_memory(launch, warp, &yield)); break;
+        default:
+            yield = drifts(launch, step);
+            TRY(yield ? run_drifting(launch, warp, step->drift_end) : run_memory(launch, warp, &yield));
+            break;
         }
     }
     if (warp->pc == end)

@@ -11,6 +11,11 @@ static void before_the_start(accy_builder *b, const struct twin_kernel *k) {
     answer(k, accy_load(b, k->tile, k->thread));
 }
 
+static void past_the_end_of_one_of_two_buffers(accy_builder *b, const struct twin_kernel *k) {
+    accy_val odd = accy_and(b, k->thread, 1), either = accy_select(b, accy_ne(b, odd, 0), k->in, k->flags);
+    answer(k, accy_warp_sum(b, accy_load(b, either, accy_mul(b, odd, k->bug ? ELEMENTS : 2))));
+}
+
 static void misaligned_vector(accy_builder *b, const struct twin_kernel *k) {
     accy_val pair[2];
     accy_load_vector(b, k->in, k->bug ? 3 : 2, pair, 2, ACCY_PLAIN);
@@ -149,6 +154,19 @@ static void plain_read_of_a_shared_count(accy_builder *b, const struct twin_kern
     answer(k, accy_load(b, k->tile, 0));
 }
 
+static void counted_reads_of_shared_counts(accy_builder *b, const struct twin_kernel *k) {
+    accy_val sum = accy_u32(b, 0);
+    accy_store(b, k->tile, k->thread, 0);
+    accy_barrier(b);
+    accy_atomic(b, ACCY_ATOMIC_ADD, k->tile, accy_lane(b), 1);
+    if (!k->bug)
+        accy_barrier(b);
+    ACCY_FOLD (b, i, 0, WARP_SIZE, 1, &sum, 1) {
+        sum = accy_add(b, sum, accy_load(b, k->tile, i));
+    }
+    answer(k, sum);
+}
+
 static void aliased_parameters(accy_builder *b, const struct twin_kernel *k) {
     accy_val value = accy_load(b, k->in, accy_xor(b, k->thread, WARP_SIZE));
     if (!k->bug)
@@ -171,6 +189,7 @@ static void store_then_read_only_load(accy_builder *b, const struct twin_kernel 
 static const struct twin twins[] = {
     TWIN(past_the_end, 1, "in[1024] is outside its 1024 elements", ELEMENTS - THREADS),
     TWIN(before_the_start, 1, "tile[-1] is outside", 5),
+    TWIN(past_the_end_of_one_of_two_buffers, 1, "in[1024] is outside", WARP_SIZE),
     TWIN(misaligned_vector, 1, "in[3] is not aligned to 8 bytes", 3),
     TWIN(write_to_an_input, 1, "is declared ACCY_READ", 7),
     TWIN(unwritten_shared, 1, "tile[63] is read, but nothing has written it", THREADS - 1),
@@ -189,6 +208,7 @@ static const struct twin twins[] = {
     TWIN(bytes_of_one_word, 1, "by block 0, thread 1", 0x03020100),
     TWIN(vector_over_narrower_stores, 1, "races with the store", 1),
     TWIN(plain_read_of_a_shared_count, 1, "races with the relaxed atomic", THREADS),
+    TWIN(counted_reads_of_shared_counts, 1, "] races with the relaxed atomic", THREADS),
     TWIN(aliased_parameters, 1, "races with the", WARP_SIZE, .in_place = true),
     TWIN(read_only_load_then_store, 1, "loaded as read-only: see the read-only load", 2, .in_place = true),
     TWIN(store_then_read_only_load, 1, "loaded as read-only: see the store", 8),
