@@ -1,0 +1,1 @@
+device_tests += {'threads': files('test_threads.c')}
