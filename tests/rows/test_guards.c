@@ -50,7 +50,8 @@ static void check_nothing_is_enqueued(const struct path *path, accy_layout layou
     struct port_values values;
     assert_ok(accy_plan_create(context, &problem, &plan, &error));
     assert_ok(plan_arguments(plan, ACCY_STRUCT(accy_args, .n = n, .rows = rows), &values, &error));
-    assert_ok(pipeline_run(plan->pipeline, &values.args, &(struct observer){refuse_stage}, &error));
+    plan->registry->observer = &(struct observer){refuse_stage};
+    assert_ok(accy_pipeline_run(plan->pipeline, &values.args, &error));
     accy_plan_destroy(plan);
 }
 

@@ -10,7 +10,8 @@ static uint32_t stages_of(accy_plan *plan, const accy_args *args) {
     uint32_t stages = 0;
     struct port_values values;
     assert_ok(plan_arguments(plan, args, &values, &error));
-    assert_ok(pipeline_run(plan->pipeline, &values.args, &(struct observer){count_stage, &stages}, &error));
+    plan->registry->observer = &(struct observer){count_stage, &stages};
+    assert_ok(accy_pipeline_run(plan->pipeline, &values.args, &error));
     return stages;
 }
 
