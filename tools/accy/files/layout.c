@@ -107,10 +107,13 @@ static bool is_word(struct cell cell, const struct read_options *options) {
            !is_missing(cell, options);
 }
 
-/* A record is a heading if it has words and no number, or a word where the next record has a number. */
+/* A record is a heading if it has words and no number, or a word where the next record has a number. One that
+ * starts with a number is data. */
 static bool is_heading(const struct record *record, struct cursor next, const struct read_options *options) {
     struct cursor cursor = record->start;
     struct record below;
+    if (is_number(record->wanted))
+        return false;
     bool has_below = next_record(&next, 0, &below), has_words = false, has_numbers = false;
     for (struct cell cell, under; next_cell(&cursor, &cell);) {
         bool word = is_word(cell, options);
@@ -217,6 +220,7 @@ static accy_status take_unnamed(const struct sample *sample, const struct record
         table->takes = LINES_AS_ROWS;
     } else if (columns == 1 && !blanks) {
         table->column = lead;
+        table->width = lead + 1;
     } else if (options->flat || columns == 1 ||
                (!header->cells && (blanks || sample->separator == '\t' || !several_records))) {
         table->takes = ALL_CELLS;
@@ -241,6 +245,9 @@ static accy_status take_by_look(struct sample sample, const struct read_options 
     if (options->column && !cli_number(options->column, &number))
         return no_such_column(&header, options->column, error);
     bool has_records = next_record(&cursor, 0, &first), several = next_record(&cursor, 0, &second);
+    if (heading.cells && !has_comment_mark(&heading) && !has_records && !options->column)
+        return fail(error, ACCY_ERR_FILE, "line %" PRIu64 ": '%s' is not a number, and none follows",
+                    heading.start.line, excerpt_of(heading.wanted.text).text);
     if (heading.cells && has_records)
         sample = take_sample(table->body, sample.separator);
     if (!spans_table(&header, &sample) || (has_comment_mark(&heading) && header.cells != sample.cells))
