@@ -26,10 +26,16 @@ struct groups groups_of(accy_builder *b, const accy_problem *problem, const stru
     struct groups groups = {accy_param(b, "group", ACCY_U32, ACCY_SCALAR)};
     accy_val length = accy_cast(b, ACCY_U32, row->length);
     groups.size_bits = accy_sub(b, 31, accy_leading_zeros(b, groups.size));
-    groups.head = accy_min(b, elements_to_vector(b, problem, row->in), length);
+    accy_val head = elements_to_vector(b, problem, row->in), start = accy_mul(b, row->index, row->length);
+    if (problem->layout == ACCY_SEGMENTS) {
+        /* They share the groups of the whole array, so those that overlap write the same bests. */
+        head = elements_to_vector(b, problem, accy_u64(b, 0));
+        head = accy_and(b, accy_sub(b, head, accy_cast(b, ACCY_U32, row->in)), accy_sub(b, groups.size, 1));
+        start = accy_add(b, row->in, accy_cast(b, ACCY_U64, head));
+    }
+    groups.head = accy_min(b, head, length);
     groups.count = accy_shr(b, accy_sub(b, length, groups.head), groups.size_bits);
     /* Rounded down, disjoint ranges of elements give disjoint ranges of whole groups. */
-    accy_val start = problem->layout == ACCY_ROWS ? accy_mul(b, row->index, row->length) : row->in;
     groups.bests = accy_slice(b, accy_param(b, "bests", ACCY_U32, access),
                               accy_mul(b, accy_shr(b, start, groups.size_bits), rank_words(problem)));
     return groups;
@@ -66,7 +72,10 @@ static void group_best_body(accy_builder *b, const accy_instance *instance) {
             struct rank best = best_of_group(b, problem, start, groups.size);
             accy_val leads = accy_eq(b, accy_and(b, accy_thread(b), team - 1), 0);
             ACCY_GUARD_DO (b, accy_and(b, leads, accy_lt(b, group, count))) {
-                write_rank(b, accy_slice(b, groups.bests, accy_mul(b, group, best.words)), &best, 1);
+                accy_val words = accy_slice(b, groups.bests, accy_mul(b, group, best.words));
+                for (uint32_t i = 0; i < best.words; i++)
+                    accy_store_as(b, words, i, best.word[i],
+                                  problem->layout == ACCY_SEGMENTS ? ACCY_RELAXED : ACCY_PLAIN);
             }
         }
     }
