@@ -37,3 +37,17 @@ int host_close(void **state) {
     context = host.default_context;
     return host.context_destroy(host.context);
 }
+
+void run_enqueuing_only(accy_plan *plan, const accy_args *args) {
+    const struct device_ops *all = context->device->ops;
+    struct device_ops few = {.enter = all->enter,
+                             .leave = all->leave,
+                             .reaches = all->reaches,
+                             .discard = all->discard,
+                             .fill = all->fill,
+                             .launch = all->launch};
+    context->device->ops = &few;
+    accy_status status = accy_plan_run(plan, args, &error);
+    context->device->ops = all;
+    assert_ok(status);
+}

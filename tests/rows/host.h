@@ -33,6 +33,9 @@ extern struct host {
 int host_open(void **state);
 int host_close(void **state);
 
+/* Runs with a device that has none of the calls that compile, allocate or wait: any of them would crash. */
+void run_enqueuing_only(accy_plan *plan, const accy_args *args);
+
 #define RUN_AS_HOST(tests) \
     (open_test_device(), close_test_device(cmocka_run_group_tests(tests, host_open, host_close)))
 

@@ -10,21 +10,6 @@ struct recording {
     void *graph, *executable;
 };
 
-/* Runs with a device that has none of the calls that compile, allocate or wait: any of them would crash. */
-static void run_enqueuing_only(struct sorting *s) {
-    const struct device_ops *all = context->device->ops;
-    struct device_ops few = {.enter = all->enter,
-                             .leave = all->leave,
-                             .reaches = all->reaches,
-                             .discard = all->discard,
-                             .fill = all->fill,
-                             .launch = all->launch};
-    context->device->ops = &few;
-    accy_status status = accy_plan_run(s->plan, &s->args, &error);
-    context->device->ops = all;
-    assert_ok(status);
-}
-
 static void prepare(struct recording *r, const accy_problem *problem, uint64_t n, uint64_t rows) {
     sorting_begin(&r->s, context, problem, n, rows);
     sorting_reserve(&r->s);
@@ -40,7 +25,7 @@ static void capture(struct recording *recordings, size_t count) {
     for (struct recording *r = recordings; r < end; r++)
         assert_driver(host.capture_begin(r->s.args.stream, CAPTURE_GLOBAL));
     for (struct recording *r = recordings; r < end; r++)
-        run_enqueuing_only(&r->s);
+        run_enqueuing_only(r->s.plan, &r->s.args);
     for (struct recording *r = recordings; r < end; r++)
         assert_driver(host.capture_end(r->s.args.stream, &r->graph));
     for (struct recording *r = recordings; r < end; r++) {
@@ -54,7 +39,7 @@ static void launch(struct recording *r) {
     if (host.context)
         assert_driver(host.graph_launch(r->executable, r->s.args.stream));
     else
-        run_enqueuing_only(&r->s);
+        run_enqueuing_only(r->s.plan, &r->s.args);
     assert_ok(accy_synchronize(context, r->s.args.stream, &error));
     sorting_expect_status(&r->s, 0);
 }
@@ -167,7 +152,7 @@ static void new_sizes_compile_nothing(void **state) {
     assert_ok(accy_plan_prepare(s.plan, &s.args, &error));
     for (s.args.n = 2000; s.args.n <= 8000; s.args.n += 3000) {
         assert_ok(arrays_upload(&s.arrays));
-        run_enqueuing_only(&s);
+        run_enqueuing_only(s.plan, &s.args);
         sorting_expect_row(&s, 0, s.args.n);
         sorting_expect_status(&s, 0);
         sorting_compare(&s);

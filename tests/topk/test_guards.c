@@ -1,0 +1,169 @@
+/* Bad and unusual shapes, values in device memory that cannot be trusted, and the workspace. */
+#include "selecting.h"
+
+static const accy_key key = {sizeof key, ACCY_F32, .descending = 1};
+
+/* A length and a k for each structure. */
+static const struct shape {
+    uint64_t n, k;
+} shapes[] = {{40, 5}, {PAST_WARP, 40}, {GROUPED + 77, 9}, {3000, PAST_BLOCK_K}};
+#define LAST_SHAPE (&shapes[COUNT(shapes) - 1])
+
+static void assert_refused(struct selecting *s, accy_args args, accy_status status, const char *cause) {
+    assert_ok(arrays_upload(&s->arrays));
+    assert_status(accy_plan_run(s->plan, &args, &error), status, cause);
+    selecting_compare(s);
+}
+
+static void a_k_above_n_is_refused_unless_clamped(void **state) {
+    (void)state;
+    struct selecting s;
+    selecting_begin(&s, selecting_plan((accy_problem){.keys = &key}),
+                    (accy_args){.n = 8, .rows = 1, .k = 16});
+    assert_refused(&s, s.args, ACCY_ERR_ARGUMENT, "k is 16, and a row has only 8 elements");
+    accy_plan_destroy(s.plan);
+
+    s.plan = selecting_plan((accy_problem){.keys = &key, .flags = ACCY_CLAMP_K});
+    s.problem = s.plan->problem;
+    selecting_run(&s);
+    s.args.k = 8;
+    selecting_expect_row(&s, 0, 0, 8, 8);
+    selecting_compare(&s);
+    selecting_end(&s);
+    accy_plan_destroy(s.plan);
+}
+
+static void a_forced_structure_names_its_limit(void **state) {
+    (void)state;
+    static const char *const limits[][2] = {
+        {"warp", "too long for structure warp"}, {"block", "k is too large"}, {"groups", "k is too large"}};
+    for (size_t i = 0; i < COUNT(limits); i++) {
+        struct selecting s;
+        selecting_begin(&s, selecting_plan((accy_problem){.keys = &key, .structure = limits[i][0]}),
+                        (accy_args){.n = LAST_SHAPE->n, .rows = 1, .k = LAST_SHAPE->k});
+        assert_refused(&s, s.args, ACCY_ERR_LIMIT, limits[i][1]);
+        selecting_end(&s);
+        accy_plan_destroy(s.plan);
+    }
+}
+
+static void empty_shapes_launch_nothing(void **state) {
+    (void)state;
+    static const uint64_t empty[][3] = {{0, 0, 0}, {0, 5, 2}, {5, 0, 0}, {5, 100000, 0}, {0, 100000, 5000}};
+    accy_plan *plan = selecting_plan((accy_problem){.keys = &key, .layout = ACCY_ROWS});
+    const struct device_ops *all = context->device->ops;
+    struct device_ops without_launches = *all;
+    without_launches.launch = NULL;
+    for (size_t i = 0; i < COUNT(empty); i++) {
+        struct selecting s;
+        selecting_begin(&s, plan, (accy_args){.rows = empty[i][0], .n = empty[i][1], .k = empty[i][2]});
+        context->device->ops = &without_launches;
+        selecting_run(&s);
+        context->device->ops = all;
+        selecting_compare(&s);
+        selecting_end(&s);
+    }
+    accy_plan_destroy(plan);
+}
+
+static void a_bad_k_is_clamped_and_flagged(void **state) {
+    (void)state;
+    accy_plan *plan = selecting_plan((accy_problem){.keys = &key, .flags = ACCY_ROW_K, .layout = ACCY_ROWS});
+    for (const struct shape *shape = shapes; shape <= LAST_SHAPE; shape++) {
+        const int64_t k = (int64_t)shape->k, asked[] = {k, 0, -1, k + 1, INT32_MAX}, kept[] = {k, 0, 0, k, k};
+        struct selecting s;
+        selecting_begin(&s, plan, (accy_args){.n = shape->n, .rows = 2, .k = shape->k});
+        for (size_t i = 0; i < COUNT(asked); i++) {
+            selecting_refill(&s, FEW_DISTINCT, i);
+            set_element_bits(s.row_k->host, ACCY_I32, 0, (uint64_t)asked[i]);
+            set_element_bits(s.row_k->host, ACCY_I32, 1, 3);
+            selecting_run(&s);
+            selecting_expect_row(&s, 0, 0, shape->n, (uint64_t)kept[i]);
+            selecting_expect_row(&s, 1, shape->n, shape->n, 3);
+            selecting_expect_status(&s, asked[i] == kept[i] ? 0 : ACCY_BAD_K);
+            selecting_compare(&s);
+        }
+        selecting_end(&s);
+    }
+    accy_plan_destroy(plan);
+}
+
+/* The first three are windows that overlap, out of order. */
+static void segments_may_overlap_and_bad_ones_are_empty(void **state) {
+    (void)state;
+    static const char *const structures[COUNT(shapes)] = {"warp", "block", "groups", "radix"};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const int64_t n = (int64_t)shapes[i].n;
+        const int64_t ranges[][2] = {{n / 3, n}, {0, n}, {7, n - 9}, {9, 8}, {-1, 5}, {1, n + 1}};
+        struct selecting s;
+        selecting_begin(
+            &s,
+            selecting_plan((accy_problem){.keys = &key, .layout = ACCY_SEGMENTS, .structure = structures[i]}),
+            (accy_args){.n = shapes[i].n, .rows = COUNT(ranges), .k = shapes[i].k});
+        for (size_t row = 0; row < COUNT(ranges); row++)
+            selecting_set_segment(&s, row, ranges[row][0], ranges[row][1]);
+        selecting_run(&s);
+        for (size_t row = 0; row < COUNT(ranges); row++)
+            selecting_expect_row(&s, row, (uint64_t)ranges[row][0],
+                                 row < 3 ? (uint64_t)(ranges[row][1] - ranges[row][0]) : 0, shapes[i].k);
+        selecting_expect_status(&s, ACCY_BAD_OFFSETS);
+        selecting_compare(&s);
+        selecting_end(&s);
+        accy_plan_destroy(s.plan);
+    }
+}
+
+/* A shape can need less than the size that serves smaller ones too, so this searches for its own need. */
+static void a_workspace_one_byte_short_is_refused(void **state) {
+    (void)state;
+    accy_plan *plan = selecting_plan((accy_problem){.keys = &key});
+    for (const struct shape *shape = shapes + 2; shape <= LAST_SHAPE; shape++) {
+        struct selecting s;
+        selecting_begin(&s, plan, (accy_args){.n = shape->n, .rows = 1, .k = shape->k});
+        accy_args args = s.args;
+        for (uint64_t step = 1 << 30; step; step /= 2) {
+            args.workspace_bytes = s.args.workspace_bytes - min_u64(step, s.args.workspace_bytes);
+            if (!accy_plan_run(plan, &args, &error))
+                s.args = args;
+        }
+        assert_refused(&s, args, ACCY_ERR_WORKSPACE, "workspace");
+        selecting_run(&s);
+        selecting_expect_row(&s, 0, 0, shape->n, shape->k);
+        selecting_compare(&s);
+        selecting_end(&s);
+    }
+    accy_plan_destroy(plan);
+}
+
+static void the_workspace_is_a_small_part_of_the_input(void **state) {
+    (void)state;
+    static const struct {
+        accy_type type;
+        uint64_t rows, n, k;
+    } jobs[] = {{ACCY_F32, 1, 1 << 22, 100},        {ACCY_F32, 32, 151936, 50},
+                {ACCY_BF16, 1, 151936, 1024},       {ACCY_BF16, 256, 151936, 1024},
+                {ACCY_F32, 8192, 843776, 2048},     {ACCY_F16, 1000, 1000000, 100},
+                {ACCY_F32, 1000, 1000000, 10000},   {ACCY_U8, 70000, 70000, 1},
+                {ACCY_F32, 1, 1000000000, 1000000}, {ACCY_I64, 100000, 8, 2}};
+    for (size_t i = 0; i < COUNT(jobs); i++) {
+        accy_plan *plan =
+            selecting_plan((accy_problem){.keys = ACCY_STRUCT(accy_key, jobs[i].type), .layout = ACCY_ROWS});
+        uint64_t bytes = 0;
+        assert_ok(accy_plan_workspace(
+            plan, ACCY_STRUCT(accy_args, .n = jobs[i].n, .rows = jobs[i].rows, .k = jobs[i].k), &bytes,
+            &error));
+        assert_in_range(bytes, 0, jobs[i].rows * jobs[i].n * accy_type_size(jobs[i].type) / 8);
+        accy_plan_destroy(plan);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_k_above_n_is_refused_unless_clamped),
+                                       cmocka_unit_test(a_forced_structure_names_its_limit),
+                                       cmocka_unit_test(empty_shapes_launch_nothing),
+                                       cmocka_unit_test(a_bad_k_is_clamped_and_flagged),
+                                       cmocka_unit_test(segments_may_overlap_and_bad_ones_are_empty),
+                                       cmocka_unit_test(a_workspace_one_byte_short_is_refused),
+                                       cmocka_unit_test(the_workspace_is_a_small_part_of_the_input)};
+    return RUN_ON_DEVICE(tests);
+}
