@@ -79,7 +79,7 @@ static accy_status transcode(struct bytes *text, struct encoding encoding, struc
 static bool is_binary(struct bytes text) {
     size_t sample = min_u64(text.size, 1024), controls = 0;
     for (size_t i = 0; i < sample; i++)
-        controls += (unsigned char)text.data[i] < ' ' && !memchr("\t\n\r\f\033", text.data[i], 5);
+        controls += (unsigned char)text.data[i] < ' ' && !is_one_of(text.data[i], "\t\n\r\f\033");
     return controls > 2 + sample / 16;
 }
 

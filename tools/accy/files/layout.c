@@ -101,7 +101,7 @@ static bool is_word(struct cell cell, const struct read_options *options) {
         if (likeness(cell.text, placeholders[i]))
             return false;
     size_t signs = 0;
-    while (signs < cell.text.size && memchr("+-.,", cell.text.data[signs], 4))
+    while (signs < cell.text.size && is_one_of(cell.text.data[signs], "+-.,"))
         signs++;
     return signs < cell.text.size && !is_digit(cell.text.data[signs]) && !is_number(cell) &&
            !is_missing(cell, options);

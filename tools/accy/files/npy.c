@@ -19,7 +19,7 @@ struct header {
 };
 
 static bool take(struct header *header, const char *token) {
-    while (header->at < header->end && *header->at && strchr(" \t\r\n", *header->at))
+    while (header->at < header->end && is_one_of(*header->at, " \t\r\n"))
         header->at++;
     size_t length = strlen(token);
     if (length > (size_t)(header->end - header->at) || memcmp(header->at, token, length))
@@ -85,7 +85,7 @@ static accy_status parse_header(struct header *header, struct ndarray *array, ac
 }
 
 static accy_status read_type(const char *descr, struct ndarray *array, accy_error *error) {
-    const char *code = descr + (strchr("<>|=", *descr) != NULL);
+    const char *code = descr + is_one_of(*descr, "<>|=");
     array->is_bool = same_text(code, bool_code);
     for (array->type = ACCY_U8; array->type <= ACCY_F64; array->type++)
         if (array->is_bool || same_text(code, codes[array->type]))

@@ -22,6 +22,9 @@ static inline bool is_float_type(accy_type type) {
 static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
+static inline bool is_one_of(char c, const char *set) {
+    return c && strchr(set, c);
+}
 
 /* Reads all of the text. The other mark, a no-break space or an apostrophe may group thousands. */
 bool parse_number(struct bytes text, enum decimal_mark mark, struct number *number);
