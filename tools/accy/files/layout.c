@@ -214,14 +214,14 @@ static accy_status take_unnamed(const struct sample *sample, const struct record
                                 bool several_records, const struct read_options *options, struct table *table,
                                 accy_error *error) {
     uint64_t lead = header->cells ? min_u64(header->lead, sample->least_lead) : sample->least_lead;
-    uint64_t columns = max_u64(header->reach, sample->longest_reach) - lead;
+    uint64_t columns = (header->cells ? header->reach : sample->longest_reach) - lead;
     bool blanks = sample->separator == BLANKS;
     if (options->rows) {
         table->takes = LINES_AS_ROWS;
-    } else if (columns == 1 && !blanks) {
+    } else if (columns == 1 && !options->flat && (!blanks || header->cells)) {
         table->column = lead;
         table->width = lead + 1;
-    } else if (options->flat || columns == 1 ||
+    } else if (options->flat ||
                (!header->cells && (blanks || sample->separator == '\t' || !several_records))) {
         table->takes = ALL_CELLS;
         table->width = blanks ? 0 : header->cells;
@@ -241,6 +241,7 @@ static accy_status take_by_look(struct sample sample, const struct read_options 
     struct record heading = pass_headings(&sample, options, table), first = {0}, second;
     struct record header = heading.cells ? without_comment_mark(heading) : heading;
     struct cursor cursor = table->body;
+    const char *below_headings = cursor.at;
     uint64_t number = 0;
     if (options->column && !cli_number(options->column, &number))
         return no_such_column(&header, options->column, error);
@@ -257,6 +258,8 @@ static accy_status take_by_look(struct sample sample, const struct read_options 
         TRY(take_numbered(number, header.cells ? header : first, options, table, error));
     else if (has_records)
         TRY(take_unnamed(&sample, &header, several, options, table, error));
+    if (table->body.at != below_headings)
+        heading = first;
     if (heading.cells && !has_comment_mark(&heading))
         cli_note("%s: taking line %" PRIu64 " as a header", options->name, heading.start.line);
     return ACCY_OK;
