@@ -44,7 +44,8 @@ static accy_status time_rival(const struct rival *rival, struct trial *trial, do
                               struct timing *timing, accy_error *error) {
     struct attempt attempt = {rival, trial};
     accy_error cause;
-    int result = rival->call(trial, NULL, &attempt.bytes);
+    int result = workload_elements(&trial->workload) > INT32_MAX ? NOT_TAKEN
+                                                                 : rival->call(trial, NULL, &attempt.bytes);
     if (result == NOT_TAKEN)
         return ACCY_ERR_NO_MATCH;
     TRY(check_call(rival, result, error));

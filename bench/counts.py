@@ -53,6 +53,8 @@ ROWS = {
     "f64-normal": sort_row(f"keys-u64 {LARGE}", 1.05, 1.05),
     "short-rows": sort_row(f"segmented {LARGE} 4096", 0.20, 1.05),
     "long-rows": sort_row(f"segmented {LARGE} 32", 0.85, 1.05, blocks=132),
+    "short-segments": Row(f"segmented {LARGE} 4096", {"warps": 24, "spills": 16}),
+    "long-segments": Row(f"segmented {LARGE} 32", {"warps": 24, "spills": 16}),
     "u32-1e4": Row("keys-u32 10000", {"operations": 2}),
     "u32-1e5": Row("keys-u32 100000", {"operations": 2}),
     "topk": Row(f"topk {LARGE} 100", TOP_K),
@@ -193,7 +195,7 @@ def record_accy(results: dict[str, Counts]) -> None:
 
 
 def record_cub(folder: Path) -> None:
-    counts = {}
+    counts = json.loads(CUB_RECORD.read_text())["counts"]
     for case in sorted({row.cub for row in ROWS.values()} - {""}):
         path = folder / f"{case.replace(' ', '_')}.jsonl"
         if path.exists():

@@ -12,9 +12,11 @@
 enum { ARCH = 90, MULTIPROCESSORS = 132, FIRST_RUNS = 21, LATER_RUNS = 20000 };
 
 static const char *ptx_folder;
+static bool prepare;
 
 static const struct cli_option options[] = {
     {"--ptx", "FOLDER", "also write each kernel's text there", .text = &ptx_folder},
+    {"--prepare", NULL, "also build the kernels of every smaller size", .given = &prepare},
     {0},
 };
 
@@ -104,6 +106,8 @@ static accy_status first_run(struct trial *trial, double *seconds, accy_error *e
     double start = cpu_seconds();
     tally.kernels = tally.ptx_bytes = 0;
     TRY(trial_plan(trial, NULL, error));
+    accy_args shape = workload_shape(&trial->workload);
+    TRY(prepare ? accy_plan_prepare(trial->plan, &shape, error) : ACCY_OK);
     TRY(trial_run(trial, error));
     *seconds = cpu_seconds() - start;
     return ACCY_OK;

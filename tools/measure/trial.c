@@ -74,21 +74,36 @@ static accy_status upload_ramp(const struct trial *trial, accy_type type, uint64
     return status;
 }
 
-accy_status trial_create(accy_context *context, const struct workload *workload, struct trial *trial,
+/* Rivals count in 32 bits. They need offsets and positions as inputs, and sort all keys to find the top k. */
+static bool suits_rivals(const struct workload *w) {
+    return workload_elements(w) <= INT32_MAX;
+}
+
+static uint64_t result_capacity(const struct workload *w) {
+    return w->k && !suits_rivals(w) ? workload_rows(w) * w->k : workload_elements(w);
+}
+
+static accy_status check_size(const struct workload *w, accy_error *error) {
+    if (workload_elements(w) > (w->as_segments ? INT32_MAX : MAX_ELEMENTS))
+        return fail(error, ACCY_ERR_LIMIT, "a workload has at most 2^40 elements, or 2^31 - 1 in segments");
+    if (w->positions && w->n - 1 > value_mask(workload_position_type(w)))
+        return fail(error, ACCY_ERR_LIMIT, "positions past 2^32 need --wide");
+    return ACCY_OK;
+}
+
+accy_status trial_create(accy_context *context, const struct workload *w, struct trial *trial,
                          accy_error *error) {
-    *trial = (struct trial){*workload, context};
-    uint64_t count = workload_elements(workload), bytes = count * accy_type_size(workload->type);
-    if (!count || count > INT32_MAX)
-        return fail(error, ACCY_ERR_LIMIT, "a workload has from 1 to 2^31 - 1 elements");
+    *trial = (struct trial){*w, context};
+    uint64_t count = workload_elements(w), bytes = count * accy_type_size(w->type);
+    accy_type position = workload_position_type(w);
+    TRY(check_size(w, error));
     TRY(accy_alloc(context, bytes, &trial->keys_in, error));
-    TRY(accy_alloc(context, bytes, &trial->keys_out, error));
-    accy_type position = workload_position_type(workload);
-    TRY(accy_alloc(context, count * accy_type_size(position), &trial->positions_out, error));
-    if (position)
-        TRY(upload_ramp(trial, position, count, 1, workload->n, &trial->positions_in, error));
-    if (workload->rows)
-        TRY(upload_ramp(trial, ACCY_I32, workload->rows + 1, workload->n, UINT64_MAX, &trial->offsets,
-                        error));
+    TRY(accy_alloc(context, result_capacity(w) * accy_type_size(w->type), &trial->keys_out, error));
+    TRY(accy_alloc(context, result_capacity(w) * accy_type_size(position), &trial->positions_out, error));
+    if (w->positions == AS_VALUES || (position && suits_rivals(w)))
+        TRY(upload_ramp(trial, position, count, 1, w->n, &trial->positions_in, error));
+    if (w->rows && suits_rivals(w))
+        TRY(upload_ramp(trial, ACCY_I32, w->rows + 1, w->n, UINT64_MAX, &trial->offsets, error));
     if (!(trial->host_keys = malloc(bytes)))
         return out_of_memory(error);
     TRY(generate_keys(trial, error));
@@ -137,7 +152,7 @@ accy_status trial_run(void *user, accy_error *error) {
 
 accy_status trial_clear(struct trial *trial, accy_error *error) {
     struct device *device = trial->context->device;
-    uint64_t count = workload_elements(&trial->workload);
+    uint64_t count = result_capacity(&trial->workload);
     TRY(device->ops->enter(device, error));
     accy_status status = device->ops->fill(device, trial->keys_out, 0x5a,
                                            count * accy_type_size(trial->workload.type), NULL, error);

@@ -54,12 +54,12 @@ static uint64_t scramble(uint64_t bits) {
     return random_next(&bits);
 }
 
-/* The parts add up to 0 if the results are the inputs in some order. */
+/* The parts add up to 0 if each row's results are its inputs in some order. */
 static uint64_t checksum_difference(const void *user, uint64_t first, uint64_t end) {
     const struct results *r = user;
     uint64_t difference = 0;
     for (uint64_t i = first; i < end; i++)
-        difference += scramble(input_at(r, 0, i)) - scramble(result_at(r, i));
+        difference += (scramble(input_at(r, 0, i)) - scramble(result_at(r, i))) * (2 * (i / r->length) + 1);
     return difference;
 }
 
