@@ -59,7 +59,8 @@ def draw(text: str) -> str:
         return BOTTOM - (BOTTOM - TOP) * rate / (ticks * step)
 
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" font-size="13">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}">',
+        "<style>text { font: 13px sans-serif }</style>",
         f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
         label(LEFT, 20, escape(text.split(". ")[0]), "start"),
         label(LEFT, TOP - 10, "billion keys a second", "start"),

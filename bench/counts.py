@@ -24,6 +24,8 @@ CUB_RECORD = HERE / "counts_cub.json"
 MATCH_COST = 20
 ALLOWED_GROWTH = 1.05
 LARGE = 1 << 22
+# The least size at which sorts take the kernels that they take at LARGE, and a quarter of the work.
+GATE_ELEMENTS = 1 << 20
 
 Counts = dict[str, float]
 Event = dict[str, Any]
@@ -126,7 +128,7 @@ def simulate(command: list[str]) -> tuple[str, list[Event]]:
 def print_launches(name: str, events: list[Event], elements: int) -> None:
     columns = [*RATIOS, *PLAIN[1:]]
     rows = [
-        [e.get("kernel", e["kind"]).removeprefix("accy_kernel_")]
+        [str(e.get("kernel", e["kind"])).removeprefix("accy_kernel_")]
         + [f"{summarise([e], elements)[column]:.4g}" for column in columns]
         for e in events
     ]
@@ -138,6 +140,8 @@ def count_accy(name: str, args: argparse.Namespace) -> Counts | None:
     for option in ("structure", "n", "rows", "k"):
         if getattr(args, option):
             command += [f"--{option}", getattr(args, option)]
+    if args.check or args.record:
+        command += ["--most", str(GATE_ELEMENTS)]
     try:
         output, events = simulate(command)
     except subprocess.CalledProcessError:
@@ -186,12 +190,15 @@ def write_record(path: Path, source: str, counts: dict[str, Counts]) -> None:
     path.write_text(f'{{"source": {json.dumps(source)},\n "counts": {{\n{lines}\n}}}}\n')
 
 
+def gate_source() -> str:
+    version = subprocess.check_output(["ptxas", "--version"], text=True).split("release ")[1].split(",")[0]
+    return f"bench/counts.py --record, at up to {GATE_ELEMENTS} elements, with ptxas {version}"
+
+
 def record_accy(results: dict[str, Counts]) -> None:
     counts = json.loads(ACCY_RECORD.read_text())["counts"] if ACCY_RECORD.exists() else {}
     counts |= {name: {k: c[k] for k in GATED} for name, c in results.items()}
-    write_record(ACCY_RECORD, "bench/counts.py --record", counts)
-    if len(results) == len(ROWS):
-        replace_section(HERE.parent / "docs" / "performance.md", "counts", count_tables(results))
+    write_record(ACCY_RECORD, gate_source(), {name: counts[name] for name in ROWS if name in counts})
 
 
 def record_cub(folder: Path) -> None:
@@ -204,14 +211,20 @@ def record_cub(folder: Path) -> None:
     write_record(CUB_RECORD, source, counts)
 
 
-def growths(results: dict[str, Counts], recorded: dict[str, Counts]) -> list[str]:
+def growths(results: dict[str, Counts]) -> list[str]:
+    record = json.loads(ACCY_RECORD.read_text())
+    recorded, columns = record["counts"], GATED
+    if record["source"] != gate_source():
+        print(f"skipped: the SASS counts, which are from {record['source']}")
+        columns = [column for column in GATED if column != "SASS"]
     found = [f"{name} has no recorded counts" for name in results if name not in recorded]
-    return found + [
-        f"{name}: {column} grew from {before:g} to {results[name][column]:.5g}"
+    found += [
+        f"{name}: {column} grew from {recorded[name][column]:g} to {results[name][column]:.5g}"
         for name in results
-        for column, before in recorded.get(name, {}).items()
-        if results[name][column] > ALLOWED_GROWTH * before
+        for column in columns
+        if name in recorded and results[name][column] > ALLOWED_GROWTH * recorded[name][column]
     ]
+    return [*found, "if that is meant, run bench/counts.py --record"] if found else []
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -226,12 +239,15 @@ def parse_arguments() -> argparse.Namespace:
         add(size, help="another size; CUB's counts stay those of the workload's own")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--check", action="store_true", help="fail if a count is 5%% above the recorded one")
-    mode("--record", action="store_true", help="record the counts; of all, also in the docs")
+    mode("--record", action="store_true", help="record the counts for --check, which uses smaller sizes")
+    mode("--docs", action="store_true", help="also put the tables into docs/performance.md")
     mode("--record-cub", type=Path, metavar="DIR", help="record CUB's from the baselines' folder")
     args = parser.parse_args()
     for name in set(args.workloads) - set(ROWS):
         parser.error(f"there is no workload {name}; there are: {' '.join(ROWS)}")
-    if (args.check or args.record) and (args.structure or args.n or args.rows or args.k):
+    if args.docs and args.workloads:
+        parser.error("--docs counts every workload")
+    if (args.check or args.record or args.docs) and (args.structure or args.n or args.rows or args.k):
         parser.error("recorded counts are of the default structure and sizes")
     return args
 
@@ -247,13 +263,18 @@ def main() -> int:
     with ThreadPoolExecutor(args.jobs) as pool:
         counted = zip(names, pool.map(lambda name: count_accy(name, args), names), strict=True)
     results = {name: counts for name, counts in counted if counts}
-    print("Per element, then as a multiple of CUB's. Targets are in brackets.\n")
-    print(count_tables(results))
     failures = [f"{name} failed to run" for name in names if name not in results]
-    if args.record:
-        record_accy(results)
+    if args.check or args.record:
+        print(table(["workload", *GATED], [[n, *(f"{c[k]:.4g}" for k in GATED)] for n, c in results.items()]))
+    else:
+        print("Per element, then as a multiple of CUB's. Targets are in brackets.\n")
+        print(count_tables(results))
     if args.check:
-        failures += growths(results, json.loads(ACCY_RECORD.read_text())["counts"])
+        failures += growths(results)
+    elif args.record:
+        record_accy(results)
+    elif args.docs and not failures:
+        replace_section(HERE.parent / "docs" / "performance.md", "counts", count_tables(results))
     for failure in failures:
         print(f"counts.py: {failure}", file=sys.stderr)
     return bool(failures)

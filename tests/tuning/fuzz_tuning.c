@@ -24,10 +24,12 @@ static void check_round_trip(const accy_tuning *tuning) {
 }
 
 static void check_plan(accy_tuning *tuning, const accy_problem *problem) {
-    struct device device = {.info = gpu};
+    static struct device *device;
     accy_plan *plan = NULL;
     uint64_t bytes = 0;
-    require(!accy_plan_create(&(accy_context){&device, tuning}, problem, &plan, NULL));
+    require(device || !device_open(ACCY_STRUCT(accy_context_options, ACCY_DEVICE_ORACLE), &device, NULL));
+    device->info = gpu;
+    require(!accy_plan_create(&(accy_context){device, tuning}, problem, &plan, NULL));
     require(!accy_plan_workspace(plan, ACCY_STRUCT(accy_args, .n = 5000, .rows = 1, .k = 5), &bytes, NULL));
     accy_plan_destroy(plan);
 }
