@@ -30,7 +30,7 @@ struct word next_word(const accy_problem *problem, uint32_t low, uint32_t width)
     return (struct word){low, end};
 }
 
-static accy_val is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val position) {
+accy_val key_is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val position) {
     if (!problem->keys[key].nulls)
         return accy_const(b, ACCY_PRED, 1);
     accy_val bit = accy_add(b, position, scalar(b, numbered_name("validity_offset", key).text));
@@ -42,7 +42,7 @@ static accy_val is_valid(accy_builder *b, const accy_problem *problem, uint32_t 
 static accy_val load_part(accy_builder *b, const accy_problem *problem, uint32_t part, accy_val position) {
     uint32_t number = key_of_part(problem, part);
     const accy_key *key = &problem->keys[number];
-    accy_val valid = is_valid(b, problem, number, position), code = accy_const(b, code_type(key), 0);
+    accy_val valid = key_is_valid(b, problem, number, position), code = accy_const(b, code_type(key), 0);
     if (part % 2)
         return accy_cast(b, ACCY_U32, key->nulls == ACCY_NULLS_FIRST ? valid : accy_not(b, valid));
     accy_val raw = raw_keys(b, key, key_port(b, problem, PORT_KEYS_IN, number), accy_u64(b, 0));

@@ -20,6 +20,8 @@ static inline accy_type word_type(struct word word) {
     return bits > 32 ? ACCY_U64 : bits > 16 ? ACCY_U32 : bits > 8 ? ACCY_U16 : ACCY_U8;
 }
 
+/* Whether this key of the element at a u64 position is not null. */
+accy_val key_is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val position);
 /* The word of the element at this u64 position in the problem's inputs. Bytes under a null are not read. */
 accy_val load_word(accy_builder *b, const accy_problem *problem, struct word word, accy_val position);
 

@@ -1,10 +1,8 @@
 #include "families/topk/rank.h"
+#include "families/keys/words.h"
 
 uint32_t rank_bits(const accy_problem *problem) {
-    uint32_t bits = 0;
-    for (const accy_key *key = problem->keys; key < problem->keys + problem->key_count; key++)
-        bits += code_bits(key) + (key->nulls != ACCY_NO_NULLS);
-    return bits ? bits : 1;
+    return (uint32_t)max_u64(compound_bits(problem), 1);
 }
 
 struct packing {
@@ -24,13 +22,6 @@ static void append_bits(accy_builder *b, struct packing *packing, accy_val value
         rank->word[rank->words++] = accy_and(b, value, (uint32_t)low_bits(rest));
 }
 
-static accy_val is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val element) {
-    accy_val bit = accy_add(b, element, scalar(b, numbered_name("validity_offset", key).text));
-    accy_val byte =
-        accy_load_as(b, key_port(b, problem, PORT_VALIDITY, key), accy_shr(b, bit, 3), ACCY_READ_ONLY);
-    return accy_ne(b, accy_and(b, accy_shr(b, byte, accy_and(b, accy_cast(b, ACCY_U32, bit), 7)), 1), 0);
-}
-
 static struct packing empty_packing(accy_builder *b) {
     return (struct packing){{1, {accy_u32(b, 0)}}, 32};
 }
@@ -48,7 +39,7 @@ struct rank load_rank(accy_builder *b, const accy_problem *problem, accy_val fir
         accy_val keys = raw_keys(b, key, key_port(b, problem, PORT_KEYS_IN, i), first);
         accy_val code = key_code(b, key, load_key(b, key, keys, offset, ACCY_READ_ONLY));
         if (key->nulls) {
-            accy_val valid = is_valid(b, problem, i, accy_add(b, first, accy_cast(b, ACCY_U64, offset)));
+            accy_val valid = key_is_valid(b, problem, i, accy_add(b, first, accy_cast(b, ACCY_U64, offset)));
             accy_val later = key->nulls == ACCY_NULLS_FIRST ? valid : accy_not(b, valid);
             append_bits(b, &packing, accy_cast(b, ACCY_U32, later), 1);
             code = accy_select(b, valid, code, 0);
