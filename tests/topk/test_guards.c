@@ -1,4 +1,5 @@
 /* Bad and unusual shapes, values in device memory that cannot be trusted, and the workspace. */
+#include "families/topk/topk.h"
 #include "selecting.h"
 
 static const accy_key key = {sizeof key, ACCY_F32, .descending = 1};
@@ -44,6 +45,26 @@ static void a_forced_structure_names_its_limit(void **state) {
         assert_refused(&s, s.args, ACCY_ERR_LIMIT, limits[i][1]);
         selecting_end(&s);
         accy_plan_destroy(s.plan);
+    }
+}
+
+static void wide_ranks_have_the_documented_limits(void **state) {
+    (void)state;
+    static const struct {
+        accy_key key;
+        uint32_t count, longest_in_warp, greatest_k;
+    } ranks[] = {{{sizeof key, ACCY_U32}, 1, 512, 2048},
+                 {{sizeof key, ACCY_U32}, 2, 512, 1024},
+                 {{sizeof key, ACCY_U32}, 3, 512, 512},
+                 {{sizeof key, ACCY_U64, .nulls = ACCY_NULLS_LAST}, ACCY_MAX_KEYS, 8, 128}};
+    for (size_t i = 0; i < COUNT(ranks); i++) {
+        accy_key keys[ACCY_MAX_KEYS];
+        for (uint32_t j = 0; j < ACCY_MAX_KEYS; j++)
+            keys[j] = ranks[i].key;
+        accy_plan *plan = selecting_plan((accy_problem){.keys = keys, .key_count = ranks[i].count});
+        assert_int_equal(warp_longest_row(plan->problem), ranks[i].longest_in_warp);
+        assert_int_equal(block_greatest_k(plan->problem), ranks[i].greatest_k);
+        accy_plan_destroy(plan);
     }
 }
 
@@ -160,6 +181,7 @@ static void the_workspace_is_a_small_part_of_the_input(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_k_above_n_is_refused_unless_clamped),
                                        cmocka_unit_test(a_forced_structure_names_its_limit),
+                                       cmocka_unit_test(wide_ranks_have_the_documented_limits),
                                        cmocka_unit_test(empty_shapes_launch_nothing),
                                        cmocka_unit_test(a_bad_k_is_clamped_and_flagged),
                                        cmocka_unit_test(segments_may_overlap_and_bad_ones_are_empty),
