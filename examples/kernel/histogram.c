@@ -53,7 +53,7 @@ static accy_pipeline *describe_histogram(accy_registry *registry) {
     return p;
 }
 
-static accy_status count_on(accy_device device, uint8_t *bytes, uint32_t *counts, accy_error *error) {
+static accy_status count_on(accy_device device, void *bytes, void *counts, accy_error *error) {
     accy_context_options options = {.size = sizeof options, .device = device, .oracle_seed = 1};
     accy_pipeline_args args = {.size = sizeof args,
                                .scalar_count = 1,

@@ -54,7 +54,8 @@ static void shuffle_turns(struct launch *launch, struct access *access) {
     struct turn before[WARP_SIZE];
     memcpy(before, access->turns, sizeof before);
     for (uint32_t i = 0; i < count; i++)
-        access->turns[i] = before[(i ^ apart) < count ? i ^ apart : i];
+        if ((i ^ apart) < count)
+            access->turns[i] = before[i ^ apart];
 }
 
 static accy_status check_written(const struct launch *launch, const struct warp *warp,
@@ -166,7 +167,8 @@ static void transfer(struct launch *launch, const struct warp *warp, const struc
 }
 
 accy_status run_access(struct launch *launch, struct warp *warp) {
-    struct access access;
+    struct access access; /* not initialised whole, since the turns are most of it */
+    access.count = 0;
     access.inst = &launch->kernel->insts[warp->pc];
     access.buffer = operand_of(launch->kernel, access.inst, 0);
     access.bytes = accy_type_size(access.buffer->type) * access.inst->width;

@@ -244,13 +244,11 @@ accy_status check_races(struct launch *launch, struct warp *warp, const struct a
     const struct checker c = checker_for(launch, warp, access->buffer->space == SPACE_SHARED);
     uint64_t stamp = c.first_of_block | warp->clock << launch->layout.clock_shift |
                      (uint64_t)warp->pc << PC_SHIFT | thread_of(warp, 0) << KIND_BITS | kind_of(access->inst);
-    if (c.shared)
-        return check_run(&c, access,
-                         (struct run){&access->region->page, (uintptr_t)access->region->data, access->turns,
-                                      access->turns + access->count},
-                         stamp);
     struct run runs[WARP_SIZE];
-    uint32_t count = split_into_runs(launch, access, runs);
+    uint32_t count = c.shared ? 1 : split_into_runs(launch, access, runs);
+    if (c.shared)
+        runs[0] = (struct run){&access->region->page, (uintptr_t)access->region->data, access->turns,
+                               access->turns + access->count};
     for (uint32_t i = 0; i < count; i++)
         TRY(check_run(&c, access, runs[i], stamp));
     return ACCY_OK;

@@ -4,7 +4,9 @@
 #include "support.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <time.h>
 
 enum { WORKERS = 6, ROUNDS = 3, MOST_KEYS = 9000, NON_BLOCKING = 1 };
 
@@ -86,6 +88,55 @@ static accy_status open_own_context(struct worker *worker) {
 static void threads_load_the_driver(void **state) {
     (void)state;
     run_together(open_own_context);
+}
+
+/* ---- A device that pauses, so that the threads overlap even on one processor ---- */
+
+static const struct device_ops *real_ops;
+static atomic_int modules; /* counted without ordering, which would hide races from the sanitizer */
+
+static void pause_briefly(void) {
+    (void)nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+}
+
+static accy_status load_slowly(struct device *device, const accy_kernel *kernel, struct module **module,
+                               accy_error *cause) {
+    pause_briefly();
+    TRY(real_ops->load(device, kernel, module, cause));
+    atomic_fetch_add_explicit(&modules, 1, memory_order_relaxed);
+    return ACCY_OK;
+}
+
+static void unload_counted(struct device *device, struct module *module) {
+    atomic_fetch_sub_explicit(&modules, 1, memory_order_relaxed);
+    real_ops->unload(device, module);
+}
+
+static accy_status launch_slowly(struct device *device, struct module *module, uint32_t blocks,
+                                 const struct launch_arg *args, void *stream, accy_error *cause) {
+    pause_briefly();
+    return real_ops->launch(device, module, blocks, args, stream, cause);
+}
+
+static int slow_the_device(void **state) {
+    (void)state;
+    static struct device_ops slow_ops;
+    real_ops = context->device->ops;
+    slow_ops = *real_ops;
+    slow_ops.load = load_slowly;
+    slow_ops.unload = unload_counted;
+    slow_ops.launch = launch_slowly;
+    context->device->ops = &slow_ops;
+    return 0;
+}
+
+/* A kernel that two threads both loaded is unloaded only once. */
+static int check_all_is_unloaded(void **state) {
+    (void)state;
+    assert_ok(accy_context_trim(context, &error));
+    context->device->ops = real_ops;
+    assert_int_equal(modules, 0);
+    return 0;
 }
 
 /* ---- One plan ---- */
@@ -233,10 +284,11 @@ static void two_devices(void **state) {
     accy_context_destroy(devices[1]);
 }
 
+#define SLOWED(test) cmocka_unit_test_setup_teardown(test, slow_the_device, check_all_is_unloaded)
+
 int main(void) {
     const struct CMUnitTest first[] = {cmocka_unit_test(threads_load_the_driver)};
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_plan_on_many_streams), cmocka_unit_test(one_pipeline_of_the_users),
-        cmocka_unit_test(one_context_with_many_plans), cmocka_unit_test(two_devices)};
+    const struct CMUnitTest tests[] = {SLOWED(one_plan_on_many_streams), SLOWED(one_pipeline_of_the_users),
+                                       SLOWED(one_context_with_many_plans), SLOWED(two_devices)};
     return cmocka_run_group_tests(first, NULL, NULL) ? 1 : RUN_ON_DEVICE(tests);
 }
