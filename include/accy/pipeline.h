@@ -41,7 +41,8 @@ enum {
     ACCY_ANY_GRID = 1 << 7       /* right on any grid, so a launch is cut to the blocks that fit at once */
 };
 
-/* A launch is refused unless the scalar is a multiple of `step` from `least` to `greatest`. */
+/* A launch is refused unless the scalar, if the kernel has it, is a multiple of `step` (default 1) from
+ * `least` to `greatest`. */
 typedef struct accy_bound {
     const char *scalar;
     uint64_t least, greatest, step;
@@ -58,8 +59,8 @@ typedef struct accy_family {
      * it. The instance has its defaults filled in. It must not use the registry, nor depend on the instance's
      * extent or axis: instances that differ only in those share the first one's artifact. */
     void (*body)(accy_builder *b, const accy_instance *instance);
-    /* The scalar that carries the extent. The grid is ceil(extent / (threads * items)). Without one, a stage
-     * gives the grid, which is 1 by default. */
+    /* The scalar that carries the extent, which a launch needs to be at least 1. The grid is
+     * ceil(extent / (threads * items)). Without one, a stage gives the grid, which is 1 by default. */
     const char *extent;
     const accy_bound *bounds; /* NULL, or ended by one with no scalar */
     uint32_t max_blocks;      /* limits the extent; default 2^31 - 1 */
@@ -102,7 +103,7 @@ ACCY_API accy_status accy_specialization_to_instance(const accy_specialization *
 
 /* ---- Artifacts and registries ----
  *
- * Add artifacts and describe pipelines from one thread; then any number of threads may use them. A registry
+ * Add its artifacts and pipelines from one thread; then any number of threads may use them. A registry
  * grows only with each new artifact and pipeline, and frees them all when it is destroyed. */
 
 typedef struct accy_registry accy_registry;
@@ -155,7 +156,7 @@ ACCY_API accy_status accy_artifact_describe(accy_artifact *artifact, accy_artifa
  * Arguments are "parameter = expression, ...", and a bare name stands for `name = name`. A parameter that is
  * not listed takes the scalar, operand, result or definition of the same name; intermediates must be listed.
  * `parameter ?= expression`, or `name?`, is dropped if there is no such parameter or the expression has an
- * unknown name. A launch also takes `grid`; a grid of 0 is skipped.
+ * unknown name. A launch also takes `grid`; a grid of 0 is skipped. NULL is an empty list.
  *
  * The first error sticks. Validating, describing, sizing, preparing or running reports it, and closes the
  * pipeline to changes. A pipeline holds up to 512 expression nodes and 64 scalars and buffers each; an

@@ -222,6 +222,31 @@ static void a_pipeline_mixes_accys_families_with_its_own(void **state) {
     }
 }
 
+static void accys_pipelines_refuse_what_a_plan_would(void **state) {
+    (void)state;
+    static int32_t in[64], out[64];
+    const struct {
+        accy_problem problem;
+        const accy_pipeline_args *args;
+        const char *cause;
+    } cases[] = {
+        {{.operation = ACCY_TOP_K}, ARGS((4, 5, 0, 0), (in, out, NULL)), "k is more than a row's elements"},
+        {{.layout = ACCY_ROWS}, ARGS((4, 2, 3, 4, 0), (in, out, NULL)), "a stride is less than its row"},
+        {{.layout = ACCY_ROWS, .flags = ACCY_IN_PLACE},
+         ARGS((4, 2, 4, 5, 0), (in, in, NULL)),
+         "must equal the stride"},
+        {{.structure = "bitonic_block,threads=32"}, ARGS((33, 0), (in, out, NULL)), "takes at most 32 keys"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        accy_problem problem = cases[i].problem;
+        accy_pipeline *p = NULL;
+        problem.size = sizeof problem;
+        problem.keys = ACCY_STRUCT(accy_key, .type = ACCY_I32);
+        assert_ok(accy_pipeline_for_problem(registry, &problem, &p, &error));
+        assert_status(accy_pipeline_run_host(p, cases[i].args, &error), ACCY_ERR_LIMIT, cases[i].cause);
+    }
+}
+
 static _Atomic int builds;
 
 static void counted_body(accy_builder *b, const accy_instance *instance) {
@@ -298,6 +323,7 @@ int main(void) {
         registry_test(runs_on_device_memory_check_their_arguments),
         registry_test(a_call_needs_buffers_that_are_large_enough),
         registry_test(a_pipeline_mixes_accys_families_with_its_own),
+        registry_test(accys_pipelines_refuse_what_a_plan_would),
         registry_test(threads_that_race_to_a_first_run_build_each_kernel_once),
         registry_test(a_registry_does_not_grow_with_use),
     };

@@ -87,8 +87,8 @@ struct expressions {
 void read_expressions(struct expressions *e, const accy_pipeline *p, const struct syntax *syntax, FILE *out);
 void write_name(const struct expressions *e, const char *name);
 /* The node's name if it has one, and otherwise its meaning. */
-void write_node(const struct expressions *e, uint32_t node);
-void write_meaning(const struct expressions *e, uint32_t node);
+void write_node(const struct expressions *e, uint32_t id);
+void write_meaning(const struct expressions *e, uint32_t id);
 /* A launch's blocks, before any cut to those that are resident. */
 void write_grid(const struct expressions *e, const struct links *links);
 /* In quotes, as printable ASCII. */
