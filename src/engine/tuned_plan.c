@@ -17,14 +17,14 @@ struct branch {
 };
 
 static accy_status workspace_of(const accy_problem *problem, const char *structure, const uint64_t *extents,
-                                uint64_t *bytes) {
+                                uint64_t *bytes, accy_error *error) {
     accy_problem named = *problem;
     accy_args shape = {sizeof shape, .n = extents[EXTENT_N], .rows = extents[EXTENT_ROWS],
                        .k = extents[EXTENT_K]};
     accy_plan *plan = NULL;
     named.structure = structure;
-    TRY(accy_plan_create(NULL, &named, &plan, NULL));
-    accy_status status = accy_plan_workspace(plan, &shape, bytes, NULL);
+    TRY(accy_plan_create(NULL, &named, &plan, error));
+    accy_status status = accy_plan_workspace(plan, &shape, bytes, error);
     accy_plan_destroy(plan);
     return status;
 }
@@ -39,18 +39,25 @@ static uint64_t promised_workspace(const accy_problem *problem, const uint64_t *
     return problem->operation == ACCY_SORT ? saturating_mul(elements, 2 * element + 1) / 2 : 0;
 }
 
-/* A winner is followed only if it is current, takes this very problem, and is as frugal as the default. */
-static accy_status check_usable(const accy_problem *problem, const struct record *winner) {
+accy_status check_frugal(const accy_problem *problem, const char *structure, const uint64_t *extents,
+                         accy_error *error) {
     uint64_t needed = 0, by_default = 0;
+    TRY(workspace_of(problem, structure, extents, &needed, error));
+    if (needed <= promised_workspace(problem, extents) + WORKSPACE_SLACK)
+        return ACCY_OK;
+    TRY(workspace_of(problem, "auto", extents, &by_default, error));
+    return needed <= by_default + WORKSPACE_SLACK
+               ? ACCY_OK
+               : fail(error, ACCY_ERR_LIMIT, "it needs more workspace than a plan may ask for");
+}
+
+/* A winner is followed only if it is current, takes this very problem, and is frugal. */
+static accy_status check_usable(const accy_problem *problem, const struct record *winner) {
     for (int i = 0; i < EXTENTS; i++)
         if (!has_extent(problem, i) && winner->extents[i] != (i == EXTENT_ROWS))
             return ACCY_ERR_NO_MATCH;
     TRY(check_current(problem, winner, NULL));
-    TRY(workspace_of(problem, winner->structure, winner->extents, &needed));
-    if (needed <= promised_workspace(problem, winner->extents) + WORKSPACE_SLACK)
-        return ACCY_OK;
-    TRY(workspace_of(problem, "auto", winner->extents, &by_default));
-    return needed <= by_default + WORKSPACE_SLACK ? ACCY_OK : ACCY_ERR_LIMIT;
+    return check_frugal(problem, winner->structure, winner->extents, NULL);
 }
 
 static bool extends(const struct branch *branch, const struct record *winner) {

@@ -52,6 +52,10 @@ accy_status tuning_read(accy_tuning *tuning, const char *path, accy_error *error
 
 /* ---- tuned_plan.c ---- */
 
+/* ACCY_ERR_LIMIT if the structure does not take the problem, or needs more workspace at these extents than
+ * both the API's promise and the default. */
+accy_status check_frugal(const accy_problem *problem, const char *structure, const uint64_t *extents,
+                         accy_error *error);
 /* Calls the table's winner for each shape that has one, and "auto" for the others. False, with no steps
  * added, if the table has nothing for the problem. */
 bool call_winners(accy_pipeline *p, const accy_tuning *tuning, const accy_problem *problem);

@@ -2,7 +2,7 @@
 #include "families/sort/sort.h"
 #include "selection.h"
 
-#include "engine/engine.h"
+#include "engine/tuning.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -49,12 +49,17 @@ static accy_status time_structure(struct trial *trial, const char *structure, st
 /* NULL if no candidate takes this size. */
 static accy_status find_challenger(struct trial *trial, const accy_problem *problem, const char **challenger,
                                    accy_error *error) {
+    accy_args shape = workload_shape(&trial->workload);
+    const uint64_t extents[] = {[EXTENT_ROWS] = bucket_top(shape.rows),
+                                [EXTENT_K] = bucket_top(shape.k),
+                                [EXTENT_N] = bucket_top(shape.n)};
     double fastest = 0;
     const char *candidate = *challenger = NULL;
     for (uint32_t i = 0; (candidate = candidate_at(problem, i)); i++) {
-        struct timing timing;
+        struct timing timing = {0};
         accy_error cause;
-        accy_status status = time_structure(trial, candidate, &timing, &cause);
+        accy_status status = check_frugal(problem, candidate, extents, &cause);
+        status = status ? status : time_structure(trial, candidate, &timing, &cause);
         cli_progress_clear();
         if (status && status != ACCY_ERR_LIMIT)
             return fail(error, status, "%s: %s", candidate, cause.message);
@@ -95,7 +100,12 @@ static accy_status tune_trial(struct trial *trial, accy_error *error) {
     accy_tuning_key where = {sizeof where, 0, &device, &problem, shape.n, shape.rows, shape.k};
     const char *challenger = NULL, *winner = NULL;
     double seconds[2] = {0};
-    TRY(find_challenger(trial, &problem, &challenger, error));
+    struct arena arena = {0};
+    const accy_problem *resolved = NULL;
+    accy_status status = problem_resolve(&problem, &arena, &resolved, error);
+    status = status ? status : find_challenger(trial, resolved, &challenger, error);
+    arena_free(&arena);
+    TRY(status);
     if (!challenger) {
         printf("%-14s %16s %11s  no other candidate\n", w->name, size_text(w).text, "-");
         return ACCY_OK;
