@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from markdown_table import table
+from markdown_table import replace_section, table
 
 HERE = Path(__file__).resolve().parent
 ARCH = "-arch=sm_90"
@@ -64,7 +64,7 @@ def text_table(build: Path, runs: int) -> str:
 
 def launch_table(build: Path) -> str:
     rows = []
-    for name in ("u32", "u32-1e4", "topk"):
+    for name in ("u32", "u32-1e4", "short-rows", "topk", "scan"):
         costs = host_costs(build, name)
         run, operations = 1e6 * costs["seconds_per_run"], costs["operations"]
         rows.append([name, str(operations), f"{run:.2f}", f"{run / operations:.2f}"])
@@ -99,10 +99,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="accy's build folder")
     parser.add_argument("--runs", type=int, default=3, help="take the median of this many runs")
+    parser.add_argument(
+        "--docs", action="store_true", help="also put the host's times into docs/performance.md"
+    )
     args = parser.parse_args()
     print(start_table(args.build, args.runs), flush=True)
-    print(launch_table(args.build), flush=True)
-    print(text_table(args.build, args.runs), end="")
+    host_tables = f"{text_table(args.build, args.runs)}\n{launch_table(args.build)}"
+    print(host_tables, end="")
+    if args.docs:
+        replace_section(HERE.parent / "docs" / "performance.md", "startup", host_tables)
 
 
 if __name__ == "__main__":
