@@ -356,13 +356,13 @@ typedef struct accy_region_ {
     accy_site site;
     int entered, ended;
 } accy_region_;
-static inline void accy_region_left_(const accy_region_ *region) {
+static inline void accy_region_left(const accy_region_ *region) {
     if (!region->ended)
         accy_abandon_at(region->builder, region->site);
 }
 #define ACCY_REGION_(b, begin) ACCY_NAMED_REGION_(b, begin, ACCY_NAME_(__COUNTER__))
 #define ACCY_NAMED_REGION_(b, begin, region) \
-    for (accy_region_ region __attribute__((cleanup(accy_region_left_))) = {b, ACCY_HERE, 0, 0}; \
+    for (accy_region_ region __attribute__((cleanup(accy_region_left))) = {b, ACCY_HERE, 0, 0}; \
          !region.entered; region.entered = 1) \
         for (begin; !region.ended; accy_end_at(region.builder, ACCY_HERE), region.ended = 1)
 

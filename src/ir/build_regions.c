@@ -9,8 +9,10 @@ static uint32_t emit(accy_builder *b, accy_site site, uint8_t op, uint32_t x, ui
 /* Makes a copy of each carried value, then opens the region with `op`. NULL on failure. */
 static struct region *open_region(accy_builder *b, accy_site site, uint8_t op, uint32_t condition,
                                   accy_val *carried, uint32_t count) {
-    if (count && !carried)
+    if (count && !carried) {
         builder_misuse(b, site, "the array of carried values is NULL");
+        return NULL;
+    }
     if (builder_failed(b))
         return NULL;
     uint32_t *ids = arena_alloc(&b->scratch, 2 * (size_t)count * sizeof *ids);

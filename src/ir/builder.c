@@ -39,6 +39,15 @@ static bool grow(accy_builder *b) {
     return true;
 }
 
+/* The C identifiers that the driver's compiler keeps for itself. */
+static bool is_reserved(const char *name) {
+    static const char reserved[][16] = {"_", "A7", "WARP_SZ", "function_name", "inlined_at"};
+    for (size_t i = 0; i < COUNT(reserved); i++)
+        if (same_text(name, reserved[i]))
+            return true;
+    return false;
+}
+
 accy_builder *accy_builder_create(const char *name, uint32_t threads) {
     accy_builder *b = calloc(1, sizeof *b);
     if (!b || !(b->kernel = calloc(1, sizeof *b->kernel))) {
@@ -50,7 +59,7 @@ accy_builder *accy_builder_create(const char *name, uint32_t threads) {
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
     b->owner = (uint32_t)hash_number((uintptr_t)b, (uint64_t)now.tv_nsec) | FIRST_OWNER;
     b->kernel->threads = threads;
-    if (!is_safe_name(name, "") || same_text(name, "_") || same_text(name, "WARP_SZ"))
+    if (!is_safe_name(name, "") || is_reserved(name))
         set_error(&b->error, ACCY_ERR_KERNEL, "a kernel's name must be a C identifier that PTX allows");
     else if (!threads || threads % WARP_SIZE || threads > MAX_THREADS)
         set_error(&b->error, ACCY_ERR_KERNEL, "%s: %u threads is not a multiple of 32 up to 1024", name,

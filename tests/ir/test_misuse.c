@@ -95,7 +95,8 @@ static void wrong_declarations(void **state) {
     REFUSED("declared again", accy_shared(b, "tile", ACCY_U32, 65));
     REFUSED("cannot be 0 of u32", accy_shared(b, "empty", ACCY_U32, 0));
 
-    static const char *const names[] = {NULL, "", "_", "1st", "a.b", "WARP_SZ"};
+    static const char *const names[] = {NULL,         "",  "_", "1st", "a.b", "WARP_SZ", "function_name",
+                                        "inlined_at", "A7"};
     for (size_t i = 0; i < COUNT(names); i++) {
         b = accy_builder_create(names[i], 32);
         accy_store(b, accy_param(b, "output", ACCY_U32, ACCY_WRITE), 0, accy_thread(b));

@@ -5,7 +5,7 @@
 const accy_type value_types[VALUE_TYPES] = {ACCY_U32, ACCY_I32, ACCY_U64, ACCY_I64,
                                             ACCY_F32, ACCY_F64, ACCY_PRED};
 
-static accy_type result_type(uint8_t op, accy_type type) {
+static accy_type result_type(accy_op op, accy_type type) {
     switch (op_info[op].signature) {
     case SIGNATURE_COMPARE: return ACCY_PRED;
     case SIGNATURE_TO_WORD: return ACCY_U32;
@@ -28,9 +28,9 @@ static struct form *list_memory_forms(accy_type type, enum space space, struct f
 uint32_t list_forms(accy_type type, struct form forms[MAX_FORMS]) {
     static const uint8_t tables[] = {0x96, 0xca, 0x2b};
     struct form *next = forms;
-    for (uint8_t op = ACCY_OP_ADD; op < OP_LOGIC3; op++)
+    for (accy_op op = ACCY_OP_ADD; op < OP_LOGIC3; op++)
         if (type_in(type, op_info[op].types) || op == ACCY_OP_SELECT)
-            *next++ = (struct form){op, type, result_type(op, type)};
+            *next++ = (struct form){(uint8_t)op, type, result_type(op, type)};
     for (size_t i = 0; type_in(type, op_info[OP_LOGIC3].types) && i < COUNT(tables); i++)
         *next++ = (struct form){OP_LOGIC3, type, type, tables[i]};
     for (const accy_type *to = value_types; to < value_types + VALUE_TYPES; to++) {

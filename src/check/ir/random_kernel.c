@@ -96,8 +96,8 @@ static void draw_statements(const struct drawing *d, const struct statement *reg
     }
 }
 
-void random_kernel_draw(struct random_kernel *kernel, uint64_t *state) {
-    struct drawing d = {kernel, state};
+void random_kernel_draw(struct random_kernel *kernel, uint64_t seed) {
+    struct drawing d = {kernel, &seed};
     *kernel = (struct random_kernel){.types[CHECKSUM] = ACCY_U64};
     uint32_t first_type = pick(&d, VALUE_TYPES);
     for (uint32_t i = 1; i < VARIABLES; i++)

@@ -50,7 +50,7 @@ static inline uint32_t fold_step(const struct statement *fold) {
     return 2 + fold->salt % 2;
 }
 
-void random_kernel_draw(struct random_kernel *kernel, uint64_t *state);
+void random_kernel_draw(struct random_kernel *kernel, uint64_t seed);
 accy_status random_kernel_build(const struct random_kernel *kernel, accy_kernel **built, accy_error *error);
 
 #endif

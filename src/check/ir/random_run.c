@@ -141,7 +141,7 @@ static accy_status compare(accy_context *context, const accy_kernel *kernel, con
 static accy_status check_kernel(accy_context *device, accy_context *oracle, uint64_t seed,
                                 accy_error *error) {
     struct random_kernel drawn;
-    random_kernel_draw(&drawn, &seed);
+    random_kernel_draw(&drawn, random_next(&seed));
     struct grid start = {&drawn};
     for (uint32_t i = 0; i < VARIABLES; i++)
         EACH_THREAD (t)

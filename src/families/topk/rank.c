@@ -127,7 +127,7 @@ static accy_val least_of_lanes(accy_builder *b, accy_val value, uint32_t lanes) 
 /* Word by word, among the ranks that have the least of all earlier words. */
 struct rank least_rank(accy_builder *b, const struct rank *ranks, uint32_t count, uint32_t lanes) {
     struct rank least = {ranks->words};
-    accy_val leads[MAX_RANKS];
+    accy_val leads[MAX_RANKS] = {{0}};
     for (uint32_t i = 0; i < count; i++)
         leads[i] = accy_const(b, ACCY_PRED, 1);
     for (uint32_t w = 0; w < least.words; w++) {
