@@ -3,13 +3,13 @@
 #include "cli/cli.h"
 #include "engine/engine.h"
 #include "ptx/ptx.h"
-#include "timing.h"
+#include "workload.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { ARCH = 90, MULTIPROCESSORS = 132, FIRST_RUNS = 21, LATER_RUNS = 20000 };
+enum { ARCH = 90, MULTIPROCESSORS = 132, LATER_RUNS = 20000 };
 
 static const char *ptx_folder;
 static bool prepare;
@@ -21,14 +21,13 @@ static const struct cli_option options[] = {
 };
 
 static struct {
-    uint64_t kernels, ptx_bytes, operations;
+    uint32_t kernels, operations;
     uintptr_t next_address;
-    const char *folder;
 } tally = {.next_address = (uintptr_t)1 << 40};
 
 static accy_status write_ptx(const char *text, accy_error *error) {
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/%u.ptx", tally.folder, (unsigned)tally.kernels);
+    (void)snprintf(path, sizeof path, "%s/%u.ptx", ptx_folder, tally.kernels++);
     FILE *file = fopen(path, "w");
     bool written = file && fputs(text, file) >= 0;
     return file && !fclose(file) && written ? ACCY_OK : fail(error, ACCY_ERR_FILE, "cannot write %s", path);
@@ -41,9 +40,7 @@ static accy_status emit(struct device *device, const accy_kernel *kernel, struct
     char *text = NULL;
     TRY(ptx_target_for(device->info.arch, 0, &target, error));
     TRY(ptx_module(&kernel, 1, target, &text, error));
-    accy_status status = tally.folder ? write_ptx(text, error) : ACCY_OK;
-    tally.kernels++;
-    tally.ptx_bytes += strlen(text);
+    accy_status status = ptx_folder ? write_ptx(text, error) : ACCY_OK;
     free(text);
     *module = &loaded;
     return status;
@@ -102,31 +99,18 @@ static double cpu_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static accy_status first_run(struct trial *trial, double *seconds, accy_error *error) {
-    double start = cpu_seconds();
-    tally.kernels = tally.ptx_bytes = 0;
-    TRY(trial_plan(trial, NULL, error));
+static accy_status measure(struct trial *trial, accy_error *error) {
     accy_args shape = workload_shape(&trial->workload);
+    double start = cpu_seconds();
+    TRY(trial_plan(trial, NULL, error));
     TRY(prepare ? accy_plan_prepare(trial->plan, &shape, error) : ACCY_OK);
     TRY(trial_run(trial, error));
-    *seconds = cpu_seconds() - start;
-    return ACCY_OK;
-}
-
-static accy_status measure(struct trial *trial, accy_error *error) {
-    double samples[FIRST_RUNS], unused = 0;
-    for (int i = 0; i < FIRST_RUNS; i++)
-        TRY(first_run(trial, &samples[i], error));
-    tally.folder = ptx_folder;
-    TRY(first_run(trial, &unused, error));
+    double first = cpu_seconds();
     tally.operations = 0;
-    double start = cpu_seconds(), very_first = samples[0];
     for (int i = 0; i < LATER_RUNS; i++)
         TRY(trial_run(trial, error));
-    printf("{\"kernels\": %u, \"ptx_bytes\": %u, \"first_seconds\": %g, \"median_seconds\": %g, "
-           "\"operations\": %u, \"seconds_per_run\": %g}\n",
-           (unsigned)tally.kernels, (unsigned)tally.ptx_bytes, very_first, median(samples, FIRST_RUNS),
-           (unsigned)(tally.operations / LATER_RUNS), (cpu_seconds() - start) / LATER_RUNS);
+    printf("{\"first_seconds\": %g, \"seconds_per_run\": %g, \"operations\": %u}\n", first - start,
+           (cpu_seconds() - first) / LATER_RUNS, tally.operations / LATER_RUNS);
     return ACCY_OK;
 }
 

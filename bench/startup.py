@@ -9,7 +9,6 @@ import json
 import os
 import resource
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -39,20 +38,22 @@ def text_row(name: str, folder: Path, emitting: str, runs: int) -> list[str]:
     compiling = "no ptxas"
     if shutil.which("ptxas"):
         commands = [["ptxas", ARCH, str(file), "-o", str(file.with_suffix(".cubin"))] for file in files]
-        compiling = milliseconds(statistics.median(cpu_seconds(commands) for _ in range(runs)))
+        compiling = milliseconds(min(cpu_seconds(commands) for _ in range(runs)))
     return [name, str(text.count(".entry")), f"{len(text) / 1024:.0f}", emitting, compiling]
 
 
-def host_costs(build: Path, *arguments: str) -> dict[str, float]:
-    output = subprocess.check_output([build / "bench" / "host_costs", *arguments])
-    return dict(json.loads(output))
+def host_costs(build: Path, runs: int, *arguments: str) -> dict[str, float]:
+    results = [
+        json.loads(subprocess.check_output([build / "bench" / "host_costs", *arguments])) for _ in range(runs)
+    ]
+    return {name: min(result[name] for result in results) for name in results[0]}
 
 
 def text_table(build: Path, runs: int) -> str:
     rows = []
     for name, flags in [("accy, one run", []), ("accy, prepared for every size up to it", ["--prepare"])]:
         with tempfile.TemporaryDirectory() as folder:
-            costs = host_costs(build, "u32", "--ptx", folder, *flags)
+            costs = host_costs(build, runs, "u32", "--ptx", folder, *flags)
             rows.append(text_row(name, Path(folder), milliseconds(costs["first_seconds"]), runs))
     if shutil.which("nvcc"):
         with tempfile.TemporaryDirectory() as folder:
@@ -62,10 +63,10 @@ def text_table(build: Path, runs: int) -> str:
     return table(["2^22 u32 keys", "kernels", "KiB of PTX", "making it, CPU ms", "ptxas, CPU ms"], rows)
 
 
-def launch_table(build: Path) -> str:
+def launch_table(build: Path, runs: int) -> str:
     rows = []
     for name in ("u32", "u32-1e4", "short-rows", "topk", "scan"):
-        costs = host_costs(build, name)
+        costs = host_costs(build, runs, name)
         run, operations = 1e6 * costs["seconds_per_run"], costs["operations"]
         rows.append([name, str(operations), f"{run:.2f}", f"{run / operations:.2f}"])
     return table(["a prepared run", "stream operations", "CPU us outside the driver", "for each"], rows)
@@ -83,7 +84,7 @@ def start_row(name: str, program: Path, runs: int) -> list[str]:
         with tempfile.TemporaryDirectory() as cache:
             empty.append(wall_seconds(program, cache))
             warm.append(wall_seconds(program, cache))
-    return [name, milliseconds(statistics.median(empty)), milliseconds(statistics.median(warm))]
+    return [name, milliseconds(min(empty)), milliseconds(min(warm))]
 
 
 def start_table(build: Path, runs: int) -> str:
@@ -98,13 +99,13 @@ def start_table(build: Path, runs: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="accy's build folder")
-    parser.add_argument("--runs", type=int, default=3, help="take the median of this many runs")
+    parser.add_argument("--runs", type=int, default=5, help="take the least time of this many runs")
     parser.add_argument(
         "--docs", action="store_true", help="also put the host's times into docs/performance.md"
     )
     args = parser.parse_args()
     print(start_table(args.build, args.runs), flush=True)
-    host_tables = f"{text_table(args.build, args.runs)}\n{launch_table(args.build)}"
+    host_tables = f"{text_table(args.build, args.runs)}\n{launch_table(args.build, args.runs)}"
     print(host_tables, end="")
     if args.docs:
         replace_section(HERE.parent / "docs" / "performance.md", "startup", host_tables)

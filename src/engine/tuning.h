@@ -47,7 +47,7 @@ accy_status check_current(const accy_problem *problem, const struct record *reco
 /* `name` is for messages. */
 accy_status tuning_decode(accy_tuning *tuning, const char *text, size_t length, const char *name,
                           accy_error *error);
-accy_status tuning_encode(const accy_tuning *tuning, char **text, accy_error *error);
+accy_status tuning_encode(const accy_tuning *tuning, char **string, accy_error *error);
 accy_status tuning_read(accy_tuning *tuning, const char *path, accy_error *error);
 
 /* ---- tuned_plan.c ---- */

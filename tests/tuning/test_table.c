@@ -197,7 +197,7 @@ static void a_failed_save_leaves_the_file_whole(void **state) {
 static void a_save_keeps_links_and_permissions(void **state) {
     (void)state;
     char link[320];
-    struct stat saved;
+    struct stat saved = {0};
     (void)snprintf(link, sizeof link, "%s/link", folder);
     write_file("", 0);
     assert_true(!chmod(path, 0640) && !symlink("table", link));

@@ -59,8 +59,8 @@ accy_status trial_create(accy_context *context, const struct workload *workload,
 void trial_destroy(struct trial *trial);
 /* Makes the plan and its workspace, in place of any earlier one. `structure` may be NULL. */
 accy_status trial_plan(struct trial *trial, const char *structure, accy_error *error);
-/* Enqueues one run of the plan; `trial` is a struct trial. */
-accy_status trial_run(void *trial, accy_error *error);
+/* Enqueues one run of the plan; `user` is a struct trial. */
+accy_status trial_run(void *user, accy_error *error);
 /* Spoils the results, so that a run that writes nothing cannot pass on those of the last. */
 accy_status trial_clear(struct trial *trial, accy_error *error);
 /* Checks the results in linear time. With `loosely`, a top-k is only its keys, in any order. */
