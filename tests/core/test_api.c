@@ -167,10 +167,23 @@ static void null_is_an_error_and_never_a_crash(void **state) {
     accy_free(context, NULL);
 }
 
+static void trimming_releases_the_plans_of_accy_sort(void **state) {
+    (void)state;
+    for (int round = 0; round < 2; round++) {
+        uint32_t keys[] = {3, 1, 2};
+        assert_ok(accy_sort(context, ACCY_U32, keys, 3, &error));
+        assert_memory_equal(keys, ((uint32_t[]){1, 2, 3}), sizeof keys);
+        assert_non_null(context->sort_plans[ACCY_U32]);
+        assert_ok(accy_context_trim(context, &error));
+        assert_null(context->sort_plans[ACCY_U32]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(invalid_problems_are_refused_by_name),
                                        cmocka_unit_test(invalid_shapes_are_refused_by_name),
                                        cmocka_unit_test(structs_of_other_releases_are_understood),
+                                       cmocka_unit_test(trimming_releases_the_plans_of_accy_sort),
                                        cmocka_unit_test(null_is_an_error_and_never_a_crash)};
     return RUN_ON_DEVICE(tests);
 }
