@@ -222,7 +222,7 @@ accy_val carry_into_warp(const struct monoid *m, const struct chain_tile *tile, 
         ACCY_GUARD_WITH (b, has_warp, &own, 1) {
             own = accy_load(b, slots, lane);
         }
-        accy_val before_warp = total_before_lane(m, own, lane, warps);
+        accy_val before_warp = total_before_lane(m, own, warps);
         total = accy_shuffle(b, combine_two(m, before_warp, own), warps - 1);
         accy_val before_tile = look_back(m, tile, which, count > 0, &total);
         ACCY_GUARD_DO (b, accy_and(b, has_warp, count > 0)) {

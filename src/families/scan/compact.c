@@ -1,12 +1,14 @@
 /* Select and unique: each tile marks the elements that it keeps, learns from the chain how many were kept
- * before it, and writes them out. A warp holds its elements in stripes of 32, with a ballot for each. */
+ * before it, and writes them out. A warp holds its elements in stripes of 32. */
 #include "families/codec.h"
 #include "families/collective.h"
 #include "families/scan/chain.h"
 #include "families/scan/scan.h"
 
 enum { MAX_STRIPES = 16 }; /* and the registers that a thread's keys may take */
+enum { REGISTERS = 64, REGISTERS_WITH_VALUES = 80 };
 enum { KEPT_TOTAL, HEAD_TOTAL };
+#define DROPPED UINT32_MAX
 
 struct sieve {
     accy_builder *b;
@@ -16,7 +18,9 @@ struct sieve {
     struct chain_tile tile;
     accy_val first; /* u32: the warp's first element in the tile */
     struct raw_key keys[MAX_STRIPES];
-    accy_val ballots[MAX_STRIPES];
+    accy_val places[MAX_STRIPES]; /* u32: among those that the warp keeps, or DROPPED */
+    accy_val kept;                /* u32: by the warp */
+    accy_val before;              /* u64: kept by earlier warps and tiles */
 };
 
 static uint32_t stripes_for(const accy_key *key) {
@@ -75,101 +79,91 @@ static void mark(struct sieve *s) {
     for (uint32_t i = 0; i < s->stripes && (writes_keys(s->problem) || s->problem->function.build); i++)
         s->keys[i] = load_key(b, s->key, input_keys(s, s->tile.first), element_to_read(s, i), ACCY_READ_ONLY);
     (unique ? test_heads : test_selected)(s, keeps);
-    for (uint32_t i = 0; i < s->stripes; i++)
-        s->ballots[i] =
-            accy_ballot(b, accy_and(b, keeps[i], accy_lt(b, element_in_tile(s, i), s->tile.count)));
-}
-
-/* Each element that the lane keeps, and its u32 place among the warp's. */
-struct survivors {
-    accy_val kept[MAX_STRIPES], place[MAX_STRIPES];
-    accy_val count;  /* u32: in the warp */
-    accy_val before; /* u64: in earlier warps and tiles */
-};
-
-static struct survivors find_survivors(const struct sieve *s) {
-    accy_builder *b = s->b;
-    struct survivors found = {.count = accy_u32(b, 0), .before = accy_u64(b, 0)};
+    s->kept = accy_u32(b, 0);
     for (uint32_t i = 0; i < s->stripes; i++) {
-        found.kept[i] = accy_ne(b, accy_and(b, s->ballots[i], accy_shl(b, 1, accy_lane(b))), 0);
-        found.place[i] =
-            accy_add(b, found.count, accy_popcount(b, accy_and(b, s->ballots[i], accy_lanes_below(b))));
-        found.count = accy_add(b, found.count, accy_popcount(b, s->ballots[i]));
+        accy_val keep = accy_and(b, keeps[i], accy_lt(b, element_in_tile(s, i), s->tile.count));
+        accy_val ballot = accy_ballot(b, keep),
+                 lower = accy_popcount(b, accy_and(b, ballot, accy_lanes_below(b)));
+        s->places[i] = accy_select(b, keep, accy_add(b, s->kept, lower), DROPPED);
+        s->kept = accy_add(b, s->kept, accy_popcount(b, ballot));
     }
-    return found;
 }
 
-static void write_kept(const struct sieve *s, const struct survivors *found, accy_val to, uint32_t stride,
-                       const accy_val *values) {
+static accy_val is_kept(const struct sieve *s, uint32_t stripe) {
+    return accy_ne(s->b, s->places[stripe], DROPPED);
+}
+
+static void write_kept(const struct sieve *s, accy_val to, uint32_t stride, const accy_val *values) {
     for (uint32_t i = 0; i < s->stripes; i++) {
-        ACCY_GUARD_DO (s->b, found->kept[i]) {
-            accy_store(s->b, to, accy_mul(s->b, found->place[i], stride), values[i]);
+        ACCY_GUARD_DO (s->b, is_kept(s, i)) {
+            accy_store(s->b, to, accy_mul(s->b, s->places[i], stride), values[i]);
         }
     }
 }
 
-static void write_keys(const struct sieve *s, const struct survivors *found) {
-    accy_val to = raw_keys(s->b, s->key, port(s->b, s->problem, PORT_KEYS_OUT), found->before);
+static void write_keys(const struct sieve *s) {
+    accy_val to = raw_keys(s->b, s->key, port(s->b, s->problem, PORT_KEYS_OUT), s->before);
     accy_val values[MAX_STRIPES] = {{0}};
     for (uint32_t field = 0; field < s->key->fields; field++) {
         for (uint32_t i = 0; i < s->stripes; i++)
             values[i] = s->keys[i].field[field];
-        write_kept(s, found, accy_slice(s->b, to, field), s->key->fields, values);
+        write_kept(s, accy_slice(s->b, to, field), s->key->fields, values);
     }
 }
 
-static void write_values(const struct sieve *s, const struct survivors *found) {
+static void write_values(const struct sieve *s) {
     accy_builder *b = s->b;
     uint32_t units = value_units(s->problem);
     accy_val from = accy_slice(b, port(b, s->problem, PORT_VALUES_IN), accy_mul(b, s->tile.first, units));
-    accy_val to = accy_slice(b, port(b, s->problem, PORT_VALUES_OUT), accy_mul(b, found->before, units));
+    accy_val to = accy_slice(b, port(b, s->problem, PORT_VALUES_OUT), accy_mul(b, s->before, units));
     ACCY_FOLD (b, unit, 0, units, 1, NULL, 0) {
         accy_val own = accy_slice(b, from, accy_fma(b, element_in_tile(s, 0), units, unit));
         accy_val values[MAX_STRIPES] = {{0}};
         for (uint32_t i = 0; i < s->stripes; i++) {
             values[i] = accy_const(b, value_type(value_unit(s->problem)), 0);
-            ACCY_GUARD_WITH (b, found->kept[i], &values[i], 1) {
+            ACCY_GUARD_WITH (b, is_kept(s, i), &values[i], 1) {
                 values[i] = accy_load_as(b, own, i * WARP_SIZE * units, ACCY_READ_ONLY);
             }
         }
-        write_kept(s, found, accy_slice(b, to, unit), units, values);
+        write_kept(s, accy_slice(b, to, unit), units, values);
     }
 }
 
-static void write_indices(const struct sieve *s, const struct survivors *found) {
+static void write_indices(const struct sieve *s) {
     accy_val indices[MAX_STRIPES] = {{0}};
     for (uint32_t i = 0; i < s->stripes; i++)
         indices[i] = accy_cast(s->b, s->problem->index_type, position_of(s, element_in_tile(s, i)));
-    write_kept(s, found, accy_slice(s->b, port(s->b, s->problem, PORT_INDICES), found->before), 1, indices);
+    write_kept(s, accy_slice(s->b, port(s->b, s->problem, PORT_INDICES), s->before), 1, indices);
 }
 
-/* The position of the last head in some of a stripe's ballot, or if there is none, `otherwise`. */
-static accy_val last_head(const struct sieve *s, uint32_t stripe, accy_val heads, accy_val otherwise) {
-    accy_builder *b = s->b;
-    accy_val last_lane = accy_add(b, s->first, stripe * WARP_SIZE + WARP_SIZE - 1);
-    return accy_select(b, accy_ne(b, heads, 0),
-                       position_of(s, accy_sub(b, last_lane, accy_leading_zeros(b, heads))), otherwise);
-}
-
-/* Each head but the first ends the run before it, and so does the end of the input. */
-static void write_run_lengths(const struct sieve *s, const struct survivors *found, accy_val runs) {
+/* The first key of a run, its head, ends the run before it, and so does the end of the input. A second total
+ * in the chain is the position of the last head. */
+static void write_run_lengths(const struct sieve *s, accy_val runs) {
     accy_builder *b = s->b;
     struct monoid latest = builtin_monoid(b, ACCY_U64, ACCY_MAX);
-    accy_val all = port(b, s->problem, PORT_RUN_LENGTHS), lengths[MAX_STRIPES] = {{0}};
-    accy_val in_warp = latest.identity, head = latest.identity;
+    accy_val heads =
+        accy_slice(b, accy_shared(b, "heads", ACCY_U16, accy_builder_threads(b) * s->stripes), s->first);
+    accy_val in_tile[MAX_STRIPES] = {{0}}, last_in_warp = latest.identity, last_before = latest.identity;
     for (uint32_t i = 0; i < s->stripes; i++)
-        in_warp = last_head(s, i, s->ballots[i], in_warp);
-    accy_val final_head = carry_into_warp(&latest, &s->tile, HEAD_TOTAL, in_warp, &head, 1);
-    for (uint32_t i = 0; i < s->stripes; i++) {
-        accy_val previous = last_head(s, i, accy_and(b, s->ballots[i], accy_lanes_below(b)), head);
-        lengths[i] = accy_sub(b, position_of(s, element_in_tile(s, i)), previous);
-        head = last_head(s, i, s->ballots[i], head);
+        in_tile[i] = element_in_tile(s, i);
+    write_kept(s, heads, 1, in_tile);
+    accy_warp_barrier(b);
+    ACCY_GUARD_WITH (b, accy_ne(b, s->kept, 0), &last_in_warp, 1) {
+        last_in_warp = position_of(s, accy_load(b, heads, accy_sub(b, s->kept, 1)));
     }
-    struct survivors enders = *found;
-    enders.kept[0] = accy_and(b, found->kept[0], accy_ne(b, lengths[0], 0));
-    write_kept(s, &enders, accy_slice(b, accy_slice(b, all, found->before), -1), 1, lengths);
+    accy_val last_of_all = carry_into_warp(&latest, &s->tile, HEAD_TOTAL, last_in_warp, &last_before, 1);
+
+    accy_val lengths = port(b, s->problem, PORT_RUN_LENGTHS), own = accy_slice(b, lengths, s->before);
+    ACCY_FOLD (b, head, accy_add(b, accy_lane(b), 1), s->kept, WARP_SIZE, NULL, 0) {
+        accy_val end = accy_load(b, heads, head), start = accy_load(b, heads, accy_sub(b, head, 1));
+        accy_store(b, own, accy_sub(b, head, 1), accy_cast(b, ACCY_U64, accy_sub(b, end, start)));
+    }
+    accy_val ends_earlier_run = accy_and(b, accy_ne(b, s->kept, 0), accy_ne(b, s->before, 0));
+    ACCY_GUARD_DO (b, accy_and(b, ends_earlier_run, accy_eq(b, accy_lane(b), 0))) {
+        accy_store(b, own, -1, accy_sub(b, position_of(s, accy_load(b, heads, 0)), last_before));
+    }
     ACCY_GUARD_DO (b, holds_row_total(b, &s->tile)) {
-        accy_store(b, all, accy_sub(b, runs, 1), accy_sub(b, position_of(s, s->tile.count), final_head));
+        accy_store(b, lengths, accy_sub(b, runs, 1), accy_sub(b, position_of(s, s->tile.count), last_of_all));
     }
 }
 
@@ -177,17 +171,18 @@ static void write_run_lengths(const struct sieve *s, const struct survivors *fou
 static accy_val compact_tile(struct sieve *s) {
     struct monoid sum = builtin_monoid(s->b, ACCY_U64, ACCY_SUM);
     mark(s);
-    struct survivors found = find_survivors(s);
+    s->before = sum.identity;
     accy_val total =
-        carry_into_warp(&sum, &s->tile, KEPT_TOTAL, accy_cast(s->b, ACCY_U64, found.count), &found.before, 1);
-    if (s->problem->flags & ACCY_RUN_LENGTHS)
-        write_run_lengths(s, &found, total);
+        carry_into_warp(&sum, &s->tile, KEPT_TOTAL, accy_cast(s->b, ACCY_U64, s->kept), &s->before, 1);
+
     if (writes_keys(s->problem))
-        write_keys(s, &found);
+        write_keys(s);
     if (s->problem->index_type)
-        write_indices(s, &found);
+        write_indices(s);
     if (s->problem->value_bytes)
-        write_values(s, &found);
+        write_values(s);
+    if (s->problem->flags & ACCY_RUN_LENGTHS)
+        write_run_lengths(s, total);
     return total;
 }
 
@@ -199,6 +194,7 @@ static void compact_tiles(accy_builder *b, const accy_instance *instance) {
     }
     struct sieve s = {b, problem, problem->keys, stripes_for(problem->keys)};
     s.first = accy_mul(b, warp_index(b), WARP_SIZE * s.stripes);
+    limit_registers(b, problem->value_bytes ? REGISTERS_WITH_VALUES : REGISTERS);
     accy_val turn = accy_block(b);
     ACCY_LOOP (b, &turn, 1) {
         s.tile = draw_tile(b, problem, instance->threads * s.stripes, &turn);

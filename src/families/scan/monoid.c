@@ -1,8 +1,11 @@
 #include "families/scan/monoid.h"
 #include "families/codec.h"
+#include "families/collective.h"
 #include "pipeline/problem.h"
 
 #include <math.h>
+
+enum { FOLDED_AT_ONCE = 4 };
 
 static bool is_narrow_integer(accy_type type) {
     return accy_type_size(type) < 4 && !type_in(type, HALVES);
@@ -82,21 +85,57 @@ accy_val stored_total(const struct monoid *m, accy_val total) {
     return type_in(m->result, HALVES) ? bits_from_number(m->b, m->result, total) : total;
 }
 
-accy_val total_before_lane(const struct monoid *m, accy_val value, accy_val rank, uint32_t lanes) {
+static accy_val scan_by_doubling(const struct monoid *m, accy_val value, accy_val rank, uint32_t lanes) {
     accy_builder *b = m->b;
-    if (m->rounds) {
-        accy_val before = m->identity, first = accy_sub(b, accy_lane(b), rank);
-        for (uint32_t i = 0; i + 1 < lanes; i++) {
-            accy_val next = accy_shuffle(b, value, accy_add(b, first, i));
-            before = accy_select(b, accy_gt(b, rank, i), combine_two(m, before, next), before);
-        }
-        return before;
-    }
     for (uint32_t distance = 1; distance < lanes; distance *= 2) {
         accy_val lower = accy_shuffle_up(b, value, distance);
         value = accy_select(b, accy_ge(b, rank, distance), combine_two(m, lower, value), value);
     }
     return accy_select(b, accy_ge(b, rank, 1), accy_shuffle_up(b, value, 1), m->identity);
+}
+
+/* A fold from left to right is cheapest in one lane, which reads the others' values as vectors. */
+static accy_val scan_in_one_lane(const struct monoid *m, accy_val value, uint32_t lanes) {
+    accy_builder *b = m->b;
+    uint32_t width = MAX_VECTOR_BYTES / accy_type_size(m->type);
+    accy_val slots = accy_slice(b, accy_shared(b, "lane_totals", m->type, accy_builder_threads(b)),
+                                accy_mul(b, warp_index(b), WARP_SIZE));
+    accy_store(b, slots, accy_lane(b), value);
+    accy_warp_barrier(b);
+    ACCY_GUARD_DO (b, accy_eq(b, accy_lane(b), 0)) {
+        accy_val total = m->identity, vector[4];
+        for (uint32_t first = 0; first < lanes; first += width) {
+            accy_load_vector(b, slots, first, vector, width, ACCY_PLAIN);
+            for (uint32_t i = 0; i < width; i++) {
+                accy_val before = total;
+                total = combine_two(m, before, vector[i]);
+                vector[i] = before;
+            }
+            accy_store_vector(b, slots, first, vector, width);
+        }
+    }
+    accy_warp_barrier(b);
+    return accy_load(b, slots, accy_lane(b));
+}
+
+accy_val total_before_lane(const struct monoid *m, accy_val value, uint32_t lanes) {
+    return m->rounds ? scan_in_one_lane(m, value, lanes) : scan_by_doubling(m, value, accy_lane(m->b), lanes);
+}
+
+accy_val total_before_rank(const struct monoid *m, accy_val value, accy_val rank) {
+    accy_builder *b = m->b;
+    if (!m->rounds)
+        return scan_by_doubling(m, value, rank, WARP_SIZE);
+    accy_val total = m->identity;
+    ACCY_FOLD (b, done, 0, accy_warp_max(b, rank), FOLDED_AT_ONCE, &total, 1) {
+        accy_val left = accy_bitcast(b, ACCY_I32, accy_sub(b, rank, done));
+        accy_val next = accy_sub(b, accy_add(b, accy_lane(b), done), rank);
+        for (uint32_t i = 0; i < FOLDED_AT_ONCE; i++) {
+            accy_val longer = combine_two(m, total, accy_shuffle(b, value, accy_add(b, next, i)));
+            total = accy_select(b, accy_gt(b, left, i), longer, total);
+        }
+    }
+    return total;
 }
 
 accy_val total_of_warp(const struct monoid *m, accy_val value) {
@@ -105,12 +144,8 @@ accy_val total_of_warp(const struct monoid *m, accy_val value) {
     accy_builder *b = m->b;
     if (takes_any_order(m) && type_in(m->type, WORDS))
         return accy_op1(b, at_once[m->combine], value);
-    if (m->rounds) {
-        accy_val total = m->identity;
-        EACH_LANE (lane)
-            total = combine_two(m, total, accy_shuffle(b, value, lane));
-        return total;
-    }
+    if (m->rounds)
+        return accy_shuffle(b, combine_two(m, scan_in_one_lane(m, value, WARP_SIZE), value), WARP_SIZE - 1);
     for (uint32_t distance = 1; distance < WARP_SIZE; distance *= 2)
         value = combine_two(m, value, accy_shuffle_down(b, value, distance));
     return accy_shuffle(b, value, 0);

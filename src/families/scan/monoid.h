@@ -30,9 +30,10 @@ void prepend_total(const struct monoid *m, accy_val before, accy_val *values, ui
 accy_val operand_from_key(const struct monoid *m, accy_type key, accy_val loaded);
 accy_val stored_total(const struct monoid *m, accy_val total);
 
-/* The total of the `rank` lanes just below this one. No rank reaches `lanes`. */
-accy_val total_before_lane(const struct monoid *m, accy_val value, accy_val rank, uint32_t lanes);
-/* The total of all 32 lanes. */
+/* All lanes take part in these. The total of the lanes below this one, if it is among the first `lanes`; of
+ * the `rank` lanes just below it; and of all 32. */
+accy_val total_before_lane(const struct monoid *m, accy_val value, uint32_t lanes);
+accy_val total_before_rank(const struct monoid *m, accy_val value, accy_val rank);
 accy_val total_of_warp(const struct monoid *m, accy_val value);
 
 #endif

@@ -5,6 +5,8 @@
 #include "families/scan/runs.h"
 #include "families/scan/scan.h"
 
+enum { REGISTERS = 80 };
+
 /* Up to 32 rows, one in each lane. */
 struct batch {
     accy_val first, size; /* the u64 index of its first row, and the u32 number of them */
@@ -51,27 +53,6 @@ static struct batch read_batch(const struct runs *r, accy_val first, accy_val si
     return batch;
 }
 
-/* Tells each lane where its stripe of the warp's runs lies, given where its own run starts and how many
- * elements its row has from there on. A warp barrier must come before the next call. */
-static struct run_places places_of_runs(const struct runs *r, enum port which, accy_val start,
-                                        accy_val left) {
-    accy_builder *b = r->m.b;
-    accy_val table = accy_slice(b, accy_shared(b, "runs", ACCY_U64, 2 * accy_builder_threads(b)),
-                                accy_mul(b, warp_index(b), 2 * WARP_SIZE));
-    accy_val run[2] = {start, accy_cast(b, ACCY_U64, left)}, column = accy_rem(b, accy_lane(b), r->length);
-    accy_store_vector(b, table, accy_mul(b, accy_lane(b), 2), run, 2);
-    accy_warp_barrier(b);
-    accy_val own = accy_slice(b, table, accy_mul(b, accy_div(b, accy_lane(b), r->length), 2));
-    accy_val elements = accy_slice(b, port(b, r->problem, which), column);
-    struct run_places places = {0};
-    for (uint32_t i = 0; i < r->length; i++) {
-        accy_load_vector(b, own, 2 * i * WARP_SIZE / r->length, run, 2, ACCY_PLAIN);
-        places.at[i] = accy_slice(b, elements, run[0]);
-        places.present[i] = accy_lt(b, column, accy_cast(b, ACCY_U32, run[1]));
-    }
-    return places;
-}
-
 /* Takes the rows that fit, from number `done` of the batch on. Gives how many are done then. */
 static accy_val scan_round(const struct runs *r, const struct batch *batch, accy_val done) {
     const struct monoid *m = &r->m;
@@ -89,12 +70,10 @@ static accy_val scan_round(const struct runs *r, const struct batch *batch, accy
              left = accy_sub(b, length, accy_min(b, skipped, length));
     accy_val in = accy_add(b, accy_shuffle(b, batch->in, row), accy_cast(b, ACCY_U64, skipped));
 
-    struct run_places places = places_of_runs(r, PORT_KEYS_IN, in, left);
-    stage_places(r, &places);
-    accy_val own = scan_run(r, values), before = m->identity;
-    ACCY_GUARD_WITH (b, accy_any(b, accy_ne(b, skipped, 0)), &before, 1) {
-        before = total_before_lane(m, own, rank, WARP_SIZE);
-    }
+    stage_scattered(r, in, left);
+    accy_val own = scan_run(r, values);
+    /* Spare lanes would only prolong a fold. */
+    accy_val before = total_before_rank(m, own, accy_select(b, accy_ne(b, left, 0), rank, 0));
     accy_val is_short = accy_eq(b, accy_and(b, accy_shr(b, batch->long_ones, row), 1), 0);
     accy_val ends_row = accy_and(b, accy_le(b, left, r->length), accy_lt(b, skipped, accy_max(b, length, 1)));
     write_row_total(r, accy_and(b, ends_row, is_short),
@@ -102,9 +81,7 @@ static accy_val scan_round(const struct runs *r, const struct batch *batch, accy
     if (writes_keys(r->problem)) {
         accy_val out = accy_add(b, accy_shuffle(b, batch->out, row), accy_cast(b, ACCY_U64, skipped));
         prepend_total(m, before, values, r->length);
-        places = places_of_runs(r, PORT_KEYS_OUT, out, left);
-        stage_run(r, values);
-        write_places(r, &places);
+        write_scattered(r, out, left, values);
     }
     return accy_add(b, done, accy_popcount(b, heads));
 }
@@ -113,6 +90,7 @@ static void scan_packed(accy_builder *b, const accy_instance *instance) {
     struct runs r;
     if (!runs_begin(b, instance->problem, &r))
         return;
+    limit_registers(b, REGISTERS);
     uint32_t warps = instance->threads / WARP_SIZE;
     accy_val rows = scalar(b, "rows"), batch_rows = scalar(b, "batch_rows");
     accy_val warp = accy_cast(b, ACCY_U64, accy_fma(b, accy_block(b), warps, warp_index(b)));
@@ -120,10 +98,11 @@ static void scan_packed(accy_builder *b, const accy_instance *instance) {
     ACCY_FOLD (b, first, accy_mul(b, warp, batch_rows), rows, step, NULL, 0) {
         accy_val size = accy_cast(b, ACCY_U32, accy_min(b, accy_sub(b, rows, first), batch_rows));
         struct batch batch = read_batch(&r, first, size);
-        accy_val done = accy_u32(b, 0);
+        /* Long segments at the start need no round. */
+        accy_val done = lowest_bit(b, accy_not(b, batch.long_ones));
         ACCY_LOOP (b, &done, 1) {
-            done = scan_round(&r, &batch, done);
             accy_while(b, accy_lt(b, done, size));
+            done = scan_round(&r, &batch, done);
         }
     }
 }

@@ -32,6 +32,52 @@ static accy_val staged_for_lane(const struct runs *r, uint32_t step) {
     return accy_slice(b, r->staged, accy_fma(b, bank_row, vector_width(r), first));
 }
 
+/* The elements that a lane moves one by one: number 32 * i + lane of the warp's, for each i. */
+struct stripes {
+    accy_val elements;
+    accy_val left;  /* of a stretch: an i32, from the lane's first element on */
+    accy_val table; /* of scattered runs: the first and count of each */
+    bool scattered;
+};
+
+static struct stripes stripes_of_stretch(const struct runs *r, accy_val buffer, accy_val count) {
+    accy_builder *b = r->m.b;
+    return (struct stripes){accy_slice(b, buffer, accy_lane(b)),
+                            accy_sub(b, count, accy_bitcast(b, ACCY_I32, accy_lane(b)))};
+}
+
+static accy_val column_in_run(const struct runs *r) {
+    return accy_rem(r->m.b, accy_lane(r->m.b), r->length);
+}
+
+static struct stripes stripes_of_scattered(const struct runs *r, enum port which, accy_val first,
+                                           accy_val count) {
+    accy_builder *b = r->m.b;
+    accy_val table = accy_slice(b, accy_shared(b, "runs", ACCY_U64, 2 * accy_builder_threads(b)),
+                                accy_mul(b, warp_index(b), 2 * WARP_SIZE));
+    accy_val run[2] = {first, accy_cast(b, ACCY_U64, count)};
+    accy_warp_barrier(b);
+    accy_store_vector(b, table, accy_mul(b, accy_lane(b), 2), run, 2);
+    accy_warp_barrier(b);
+    return (struct stripes){accy_slice(b, port(b, r->problem, which), column_in_run(r)),
+                            .table =
+                                accy_slice(b, table, accy_mul(b, accy_div(b, accy_lane(b), r->length), 2)),
+                            .scattered = true};
+}
+
+/* Gives whether the lane has an element in stripe i, and in `at`, where. */
+static accy_val find_element(const struct runs *r, const struct stripes *s, uint32_t i, accy_val *at) {
+    accy_builder *b = r->m.b;
+    if (!s->scattered) {
+        *at = accy_slice(b, s->elements, i * WARP_SIZE);
+        return accy_gt(b, s->left, i * WARP_SIZE);
+    }
+    accy_val run[2];
+    accy_load_vector(b, s->table, 2 * i * WARP_SIZE / r->length, run, 2, ACCY_PLAIN);
+    *at = accy_slice(b, s->elements, run[0]);
+    return accy_lt(b, column_in_run(r), accy_cast(b, ACCY_U32, run[1]));
+}
+
 /* Stages operands that were loaded `width` to a lane, or if there is a `total`, adds them to that. */
 static void deposit(const struct runs *r, const accy_val *operands, uint32_t width, accy_val *total) {
     for (uint32_t i = 0; total && i < r->length; i++)
@@ -42,34 +88,23 @@ static void deposit(const struct runs *r, const accy_val *operands, uint32_t wid
 
 /* All loads come before the first use of one, so that they are in flight together. More of them can be where
  * some key stands for the identity, which spares a predicate for each. */
-static void load_places(const struct runs *r, const struct run_places *places, accy_val *total) {
+static void load_stripes(const struct runs *r, struct stripes stripes, accy_val *total) {
     const struct monoid *m = &r->m;
     accy_builder *b = m->b;
     accy_type key = r->problem->keys->type;
     bool pads = key == m->result || (m->combine == ACCY_SUM && !m->function.build);
-    accy_val values[LONGEST_RUN] = {{0}};
+    accy_val values[LONGEST_RUN] = {{0}}, present[LONGEST_RUN] = {{0}}, at;
     for (uint32_t i = 0; i < r->length; i++) {
+        present[i] = find_element(r, &stripes, i, &at);
         values[i] = key == m->result ? stored_total(m, m->identity) : accy_const(b, value_type(key), 0);
-        ACCY_GUARD_WITH (b, places->present[i], &values[i], 1) {
-            values[i] = accy_load_as(b, places->at[i], 0, input_ordering(r->problem));
+        ACCY_GUARD_WITH (b, present[i], &values[i], 1) {
+            values[i] = accy_load_as(b, at, 0, input_ordering(r->problem));
         }
     }
     for (uint32_t i = 0; i < r->length; i++)
-        values[i] = accy_select(b, accy_or(b, places->present[i], pads), operand_from_key(m, key, values[i]),
-                                m->identity);
+        values[i] =
+            accy_select(b, accy_or(b, present[i], pads), operand_from_key(m, key, values[i]), m->identity);
     deposit(r, values, 1, total);
-}
-
-static struct run_places places_in_stretch(const struct runs *r, accy_val buffer, accy_val count) {
-    accy_builder *b = r->m.b;
-    accy_val own = accy_slice(b, buffer, accy_lane(b));
-    accy_val left = accy_sub(b, count, accy_bitcast(b, ACCY_I32, accy_lane(b)));
-    struct run_places places = {0};
-    for (uint32_t i = 0; i < r->length; i++) {
-        places.at[i] = accy_slice(b, own, i * WARP_SIZE);
-        places.present[i] = accy_gt(b, left, i * WARP_SIZE);
-    }
-    return places;
 }
 
 static accy_val moves_as_vectors(const struct runs *r, accy_val buffer, accy_val count, uint32_t width) {
@@ -79,8 +114,9 @@ static accy_val moves_as_vectors(const struct runs *r, accy_val buffer, accy_val
                     accy_eq(b, accy_and(b, accy_misalignment(b, buffer), bytes - 1), 0));
 }
 
-static void load_stretch(const struct runs *r, accy_val keys, accy_val count, accy_val *total) {
+static void load_stretch(const struct runs *r, accy_val first, accy_val count, accy_val *total) {
     accy_builder *b = r->m.b;
+    accy_val keys = accy_slice(b, port(b, r->problem, PORT_KEYS_IN), first);
     accy_type key = r->problem->keys->type;
     uint32_t width = accy_type_size(key) == 8 ? 2 : vector_width(r);
     ACCY_GUARD_WITH (b, moves_as_vectors(r, keys, count, width), total, total != NULL) {
@@ -91,22 +127,21 @@ static void load_stretch(const struct runs *r, accy_val keys, accy_val count, ac
             values[i] = operand_from_key(&r->m, key, values[i]);
         deposit(r, values, width, total);
         accy_else(b);
-        struct run_places places = places_in_stretch(r, keys, count);
-        load_places(r, &places, total);
+        load_stripes(r, stripes_of_stretch(r, keys, count), total);
     }
 }
 
-void stage_places(const struct runs *r, const struct run_places *places) {
-    load_places(r, places, NULL);
+void stage_stretch(const struct runs *r, accy_val first, accy_val count) {
+    load_stretch(r, first, count, NULL);
 }
 
-void stage_stretch(const struct runs *r, accy_val keys, accy_val count) {
-    load_stretch(r, keys, count, NULL);
+void stage_scattered(const struct runs *r, accy_val first, accy_val count) {
+    load_stripes(r, stripes_of_scattered(r, PORT_KEYS_IN, first, count), NULL);
 }
 
-accy_val total_of_share(const struct runs *r, accy_val keys, accy_val count) {
+accy_val total_of_share(const struct runs *r, accy_val first, accy_val count) {
     accy_val total = r->m.identity;
-    load_stretch(r, keys, count, &total);
+    load_stretch(r, first, count, &total);
     return total;
 }
 
@@ -124,7 +159,7 @@ accy_val scan_run(const struct runs *r, accy_val *values) {
     return total;
 }
 
-void stage_run(const struct runs *r, const accy_val *values) {
+static void stage_run(const struct runs *r, const accy_val *values) {
     for (uint32_t i = 0; i < r->length; i += vector_width(r))
         accy_store_vector(r->m.b, staged_for_lane(r, r->length), i, values + i, vector_width(r));
     accy_warp_barrier(r->m.b);
@@ -138,28 +173,34 @@ static void take_results(const struct runs *r, uint32_t width, accy_val *values)
         values[i] = stored_total(&r->m, values[i]);
 }
 
-void write_places(const struct runs *r, const struct run_places *places) {
-    accy_val values[LONGEST_RUN] = {{0}};
+static void write_stripes(const struct runs *r, struct stripes stripes) {
+    accy_val values[LONGEST_RUN] = {{0}}, at;
     take_results(r, 1, values);
     for (uint32_t i = 0; i < r->length; i++) {
-        ACCY_GUARD_DO (r->m.b, places->present[i]) {
-            accy_store(r->m.b, places->at[i], 0, values[i]);
+        ACCY_GUARD_DO (r->m.b, find_element(r, &stripes, i, &at)) {
+            accy_store(r->m.b, at, 0, values[i]);
         }
     }
 }
 
-void write_stretch(const struct runs *r, accy_val results, accy_val count) {
+void write_stretch(const struct runs *r, accy_val first, accy_val count, const accy_val *values) {
     accy_builder *b = r->m.b;
     uint32_t width = vector_width(r);
+    stage_run(r, values);
+    accy_val results = accy_slice(b, port(b, r->problem, PORT_KEYS_OUT), first);
     ACCY_GUARD_DO (b, moves_as_vectors(r, results, count, width)) {
-        accy_val own = accy_slice(b, results, accy_mul(b, accy_lane(b), width)), values[LONGEST_RUN] = {{0}};
-        take_results(r, width, values);
+        accy_val own = accy_slice(b, results, accy_mul(b, accy_lane(b), width)), striped[LONGEST_RUN] = {{0}};
+        take_results(r, width, striped);
         for (uint32_t i = 0; i < r->length; i += width)
-            accy_store_vector(b, own, i * WARP_SIZE, values + i, width);
+            accy_store_vector(b, own, i * WARP_SIZE, striped + i, width);
         accy_else(b);
-        struct run_places places = places_in_stretch(r, results, count);
-        write_places(r, &places);
+        write_stripes(r, stripes_of_stretch(r, results, count));
     }
+}
+
+void write_scattered(const struct runs *r, accy_val first, accy_val count, const accy_val *values) {
+    stage_run(r, values);
+    write_stripes(r, stripes_of_scattered(r, PORT_KEYS_OUT, first, count));
 }
 
 void write_row_total(const struct runs *r, accy_val condition, accy_val row, accy_val total) {

@@ -24,26 +24,20 @@ struct runs {
 /* False, with the builder failed, unless the problem is a scan or reduce. */
 bool runs_begin(accy_builder *b, const accy_problem *problem, struct runs *r);
 
-/* Where a warp's runs lie in memory: element 32 * i + lane of them all is at[i], if present[i]. */
-struct run_places {
-    accy_val at[LONGEST_RUN], present[LONGEST_RUN];
-};
-
-/* Both stage the elements as operands, and the identity for those that are absent. The second takes them
- * from one stretch, of which `count`, an i32, are there. */
-void stage_places(const struct runs *r, const struct run_places *places);
-void stage_stretch(const struct runs *r, accy_val keys, accy_val count);
+/* A warp's runs are either one stretch from `first` on, of which `count`, an i32, are there; or scattered,
+ * each from its lane's `first` on, where its row has a u32 `count` of elements left. `first` is a u64.
+ * Staging converts the keys to operands, and puts the identity for those that are absent. */
+void stage_stretch(const struct runs *r, accy_val first, accy_val count);
+void stage_scattered(const struct runs *r, accy_val first, accy_val count);
 /* For a monoid that takes any order: the total of the lane's share of a stretch, with nothing staged. */
-accy_val total_of_share(const struct runs *r, accy_val keys, accy_val count);
+accy_val total_of_share(const struct runs *r, accy_val first, accy_val count);
 
 /* Gives the total of the lane's staged run, and in `values` the problem's running totals within it. */
 accy_val scan_run(const struct runs *r, accy_val *values);
 
-/* Stages the lane's results. The next two write them out. */
-void stage_run(const struct runs *r, const accy_val *values);
-void write_places(const struct runs *r, const struct run_places *places);
-void write_stretch(const struct runs *r, accy_val results, accy_val count);
-
+/* Both write the lane's run of results. */
+void write_stretch(const struct runs *r, accy_val first, accy_val count, const accy_val *values);
+void write_scattered(const struct runs *r, accy_val first, accy_val count, const accy_val *values);
 /* If the problem has totals, the threads whose condition holds write that of their row, a u64. */
 void write_row_total(const struct runs *r, accy_val condition, accy_val row, accy_val total);
 
