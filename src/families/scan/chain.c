@@ -90,6 +90,10 @@ static accy_val draw_index(accy_builder *b, accy_val *turn) {
     return accy_load(b, drawn, 0);
 }
 
+static accy_val row_tiles(accy_builder *b) {
+    return accy_param(b, "row_tiles", ACCY_U32, ACCY_SCALAR);
+}
+
 struct chain_tile draw_tile(accy_builder *b, const accy_problem *problem, uint32_t size, accy_val *turn) {
     accy_val index = draw_index(b, turn), tiles = scalar(b, "tiles");
     struct chain_tile tile = {index, index, accy_u64(b, 0)};
@@ -101,10 +105,9 @@ struct chain_tile draw_tile(accy_builder *b, const accy_problem *problem, uint32
         tile.place =
             accy_load_as(b, accy_param(b, "tile_places", ACCY_U32, ACCY_READ), index, ACCY_READ_ONLY);
     } else if (problem->layout == ACCY_ROWS) {
-        accy_val row_tiles = accy_param(b, "row_tiles", ACCY_U32, ACCY_SCALAR);
-        accy_val row = accy_div(b, index, row_tiles);
+        accy_val row = accy_div(b, index, row_tiles(b));
         tile.row = accy_cast(b, ACCY_U64, row);
-        tile.place = accy_sub(b, index, accy_mul(b, row, row_tiles));
+        tile.place = accy_sub(b, index, accy_mul(b, row, row_tiles(b)));
     }
     struct row row = row_at(b, problem, tile.row);
     tile.first = accy_mul(b, accy_cast(b, ACCY_U64, tile.place), size);
@@ -113,7 +116,10 @@ struct chain_tile draw_tile(accy_builder *b, const accy_problem *problem, uint32
     accy_val left = accy_sub(b, row.length, tile.first);
     tile.in = accy_add(b, row.in, tile.first);
     tile.out = accy_add(b, row.out, tile.first);
-    tile.last = accy_le(b, left, size);
+    /* Where the host knows the length, 32 bits decide. */
+    tile.last = problem->count_type || problem->offset_type
+                    ? accy_le(b, left, size)
+                    : accy_eq(b, accy_add(b, tile.place, 1), row_tiles(b));
     tile.count = accy_select(b, tile.last, accy_cast(b, ACCY_U32, left), size);
     return tile;
 }

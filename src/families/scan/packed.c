@@ -71,7 +71,7 @@ static accy_val scan_round(const struct runs *r, const struct batch *batch, accy
     accy_val in = accy_add(b, accy_shuffle(b, batch->in, row), accy_cast(b, ACCY_U64, skipped));
 
     stage_scattered(r, in, left);
-    accy_val own = scan_run(r, values);
+    accy_val own = read_run(r, values);
     /* Spare lanes would only prolong a fold. */
     accy_val before = total_before_rank(m, own, accy_select(b, accy_ne(b, left, 0), rank, 0));
     accy_val is_short = accy_eq(b, accy_and(b, accy_shr(b, batch->long_ones, row), 1), 0);
@@ -80,7 +80,7 @@ static accy_val scan_round(const struct runs *r, const struct batch *batch, accy
                     accy_add(b, batch->first, accy_cast(b, ACCY_U64, row)), combine_two(m, before, own));
     if (writes_keys(r->problem)) {
         accy_val out = accy_add(b, accy_shuffle(b, batch->out, row), accy_cast(b, ACCY_U64, skipped));
-        prepend_total(m, before, values, r->length);
+        scan_run(r, before, values);
         write_scattered(r, out, left, values);
     }
     return accy_add(b, done, accy_popcount(b, heads));

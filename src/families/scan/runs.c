@@ -145,18 +145,27 @@ accy_val total_of_share(const struct runs *r, accy_val first, accy_val count) {
     return total;
 }
 
-accy_val scan_run(const struct runs *r, accy_val *values) {
+accy_val read_run(const struct runs *r, accy_val *values) {
     accy_builder *b = r->m.b;
-    accy_val total = r->m.identity;
     accy_warp_barrier(b);
     for (uint32_t i = 0; i < r->length; i += vector_width(r))
         accy_load_vector(b, staged_for_lane(r, r->length), i, values + i, vector_width(r), ACCY_PLAIN);
-    for (uint32_t i = 0; i < r->length; i++) {
-        accy_val before = total;
-        total = i ? combine_two(&r->m, before, values[i]) : values[i];
-        values[i] = r->problem->flags & ACCY_EXCLUSIVE ? before : total;
-    }
+    accy_val total = r->m.identity;
+    for (uint32_t i = 0; i < r->length; i++)
+        total = combine_two(&r->m, total, values[i]);
     return total;
+}
+
+/* Where totals round, `before` must come last, and the first loop repeats read_run's sums at no cost. */
+void scan_run(const struct runs *r, accy_val before, accy_val *values) {
+    accy_val total = r->m.rounds ? r->m.identity : before;
+    for (uint32_t i = 0; i < r->length; i++) {
+        accy_val through = combine_two(&r->m, total, values[i]);
+        values[i] = r->problem->flags & ACCY_EXCLUSIVE ? total : through;
+        total = through;
+    }
+    if (r->m.rounds)
+        prepend_total(&r->m, before, values, r->length);
 }
 
 static void stage_run(const struct runs *r, const accy_val *values) {

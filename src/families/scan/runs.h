@@ -32,8 +32,10 @@ void stage_scattered(const struct runs *r, accy_val first, accy_val count);
 /* For a monoid that takes any order: the total of the lane's share of a stretch, with nothing staged. */
 accy_val total_of_share(const struct runs *r, accy_val first, accy_val count);
 
-/* Gives the total of the lane's staged run, and in `values` the problem's running totals within it. */
-accy_val scan_run(const struct runs *r, accy_val *values);
+/* Reads the lane's staged run into `values`, and gives its total. */
+accy_val read_run(const struct runs *r, accy_val *values);
+/* Turns a run into the problem's running totals, which start from `before`. */
+void scan_run(const struct runs *r, accy_val before, accy_val *values);
 
 /* Both write the lane's run of results. */
 void write_stretch(const struct runs *r, accy_val first, accy_val count, const accy_val *values);

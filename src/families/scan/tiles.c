@@ -35,7 +35,7 @@ static accy_val reduce_tile(const struct runs *r, const struct chain_tile *tile)
             warp_total = total_of_warp(m, total_of_share(r, own.in, own.count));
         } else {
             stage_stretch(r, own.in, own.count);
-            warp_total = total_of_warp(m, scan_run(r, values));
+            warp_total = total_of_warp(m, read_run(r, values));
         }
     }
     return carry_into_warp(m, tile, 0, warp_total, NULL, 0);
@@ -51,17 +51,17 @@ static accy_val scan_tile(const struct runs *r, const struct chain_tile *tile) {
         held[i] = m->identity;
     ACCY_GUARD_WITH (b, own.busy, held, VALUES + r->length) {
         stage_stretch(r, own.in, own.count);
-        accy_val run_total = scan_run(r, values);
+        accy_val run_total = read_run(r, values);
         held[BEFORE_RUN] = total_before_lane(m, run_total, WARP_SIZE);
         held[WARP_TOTAL] = combine_two(m, held[BEFORE_RUN], run_total);
         if (m->rounds)
-            prepend_total(m, held[BEFORE_RUN], values, r->length);
+            scan_run(r, held[BEFORE_RUN], values);
     }
     accy_val total = m->rounds ? carry_into_warp(m, tile, 0, held[WARP_TOTAL], values, r->length)
                                : carry_into_warp(m, tile, 0, held[WARP_TOTAL], &held[BEFORE_RUN], 1);
     ACCY_GUARD_DO (b, own.busy) {
         if (!m->rounds)
-            prepend_total(m, held[BEFORE_RUN], values, r->length);
+            scan_run(r, held[BEFORE_RUN], values);
         write_stretch(r, own.out, own.count, values);
     }
     return total;
