@@ -196,14 +196,14 @@ static accy_status walk_pipeline(struct walk *walk, struct frame *frame, uint64_
 }
 
 /* Walks all shapes up to the arguments', with the multiprocessors of any device unless there is one. */
-static accy_status walk_shapes(struct walk *walk, accy_pipeline *p, const accy_pipeline_args *greatest) {
+static accy_status walk_shapes(struct walk *walk, accy_pipeline *p, const accy_pipeline_args *greatest,
+                               struct frame *frame) {
     accy_pipeline_args args;
-    struct frame frame;
-    TRY(read_scalars(p, greatest, walk->device, &args, &frame, walk->error));
+    TRY(read_scalars(p, greatest, walk->device, &args, frame, walk->error));
     for (uint32_t i = 0; i < p->scalar_count; i++)
-        frame.scalars[i].low = 0;
-    frame_evaluate(&frame, 1, p->node_count);
-    return walk_pipeline(walk, &frame, 0);
+        frame->scalars[i].low = 0;
+    frame_evaluate(frame, 1, p->node_count);
+    return walk_pipeline(walk, frame, 0);
 }
 
 /* A caller's workspace may start anywhere. */
@@ -214,25 +214,53 @@ static accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error)
     return ACCY_OK;
 }
 
+/* Sizing walks every branch that a smaller shape could take, so a run trusts the latest sizing where it can.
+ * Neither waits for the lock, which another thread may hold while it compiles. */
+static void remember_sizing(accy_pipeline *p, const struct frame *frame, uint64_t bytes) {
+    if (pthread_mutex_trylock(&p->registry->lock))
+        return;
+    p->sized.known = true;
+    p->sized.bytes = bytes;
+    for (uint32_t i = 0; i < p->scalar_count; i++)
+        p->sized.greatest[i] = frame->scalars[i].high;
+    pthread_mutex_unlock(&p->registry->lock);
+}
+
+static bool is_known_to_fit(accy_pipeline *p, const uint64_t *scalars, uint64_t bytes) {
+    if (pthread_mutex_trylock(&p->registry->lock))
+        return false;
+    bool fits = p->sized.known && bytes >= p->sized.bytes;
+    for (uint32_t i = 0; i < p->scalar_count; i++)
+        fits = fits && scalars[i] <= p->sized.greatest[i];
+    pthread_mutex_unlock(&p->registry->lock);
+    return fits;
+}
+
 accy_status accy_pipeline_workspace(accy_pipeline *p, const accy_pipeline_args *greatest, uint64_t *bytes,
                                     accy_error *error) {
     struct walk walk = {.mode = SIZE, .error = error};
+    struct frame frame;
     if (!bytes)
         return fail(error, ACCY_ERR_ARGUMENT, "the place for the workspace's size is NULL");
-    TRY(walk_shapes(&walk, p, greatest));
-    return with_slack(walk.workspace_end, bytes, error);
+    TRY(walk_shapes(&walk, p, greatest, &frame));
+    TRY(with_slack(walk.workspace_end, bytes, error));
+    remember_sizing(p, &frame, *bytes);
+    return ACCY_OK;
 }
 
 accy_status accy_pipeline_prepare(accy_pipeline *p, const accy_pipeline_args *greatest, accy_error *error) {
     struct walk walk = {.mode = PREPARE, .error = error};
+    struct frame frame;
     TRY(pipeline_enter(p, &walk.device, error));
-    accy_status status = walk_shapes(&walk, p, greatest);
+    accy_status status = walk_shapes(&walk, p, greatest, &frame);
     walk.device->ops->leave(walk.device);
     return status;
 }
 
 static accy_status check_workspace(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
     uint64_t needed = 0, given = args->workspace ? args->workspace_bytes : 0;
+    if (is_known_to_fit(p, args->scalars, given))
+        return ACCY_OK;
     TRY(accy_pipeline_workspace(p, args, &needed, error));
     if (given >= needed)
         return ACCY_OK;

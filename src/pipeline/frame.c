@@ -5,6 +5,10 @@ static uint64_t subtract(uint64_t x, uint64_t y) {
     return x > y ? x - y : 0;
 }
 
+static bool is_point(struct range x) {
+    return x.low == x.high;
+}
+
 static struct range divide(struct range x, struct range y, bool rounds_up) {
     if (!y.high)
         return (struct range){0, 0};
@@ -21,7 +25,6 @@ static struct range choose(struct range condition, struct range x, struct range 
 
 static struct range evaluate_node(const struct frame *frame, const struct node *node) {
     struct range x = frame->values[node->x], y = frame->values[node->y];
-    bool points = x.low == x.high && y.low == y.high;
     switch (node->kind) {
     case NODE_NUMBER: return (struct range){node->value, node->value};
     case NODE_SCALAR: return frame->scalars[node->value];
@@ -32,23 +35,27 @@ static struct range evaluate_node(const struct frame *frame, const struct node *
     case NODE_DIV: return divide(x, y, false);
     case NODE_CEIL: return divide(x, y, true);
     case NODE_REM:
-        if (points && y.low)
+        if (is_point(x) && is_point(y) && y.low)
             return (struct range){x.low % y.low, x.low % y.low};
         return (struct range){0, min_u64(x.high, subtract(y.high, 1))};
     case NODE_MIN: return (struct range){min_u64(x.low, y.low), min_u64(x.high, y.high)};
     case NODE_MAX: return (struct range){max_u64(x.low, y.low), max_u64(x.high, y.high)};
     case NODE_LT: return (struct range){x.high < y.low, x.low < y.high};
-    case NODE_EQ: return (struct range){points && x.low == y.low, x.low <= y.high && y.low <= x.high};
-    case NODE_SELECT: return choose(x, y, frame->values[node->z]);
-    default: return (struct range){0, 0}; /* an index, which its step sets */
+    case NODE_EQ:
+        return (struct range){x.high == y.low && x.low == y.high, x.low <= y.high && y.low <= x.high};
+    default: return choose(x, y, frame->values[node->z]);
     }
 }
 
 void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end) {
+    const struct node *nodes = frame->pipeline->nodes;
     frame->values[0] = (struct range){0, 0};
-    for (uint32_t i = first; i < end; i = node_after(frame->pipeline, i))
-        if (!frame->pipeline->nodes[i].roots)
-            frame->values[i] = evaluate_node(frame, &frame->pipeline->nodes[i]);
+    for (uint32_t i = first; i < end; i++) {
+        if (nodes[i].kind == NODE_INDEX)
+            i = node_after(frame->pipeline, i) - 1;
+        else if (!nodes[i].roots)
+            frame->values[i] = evaluate_node(frame, &nodes[i]);
+    }
 }
 
 uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buffer) {

@@ -110,6 +110,12 @@ static inline bool is_stage(const struct step *step) {
     return step->kind == STEP_LAUNCH || step->kind == STEP_CALL;
 }
 
+/* A workspace of this size serves all scalars up to these. */
+struct sizing {
+    bool known;
+    uint64_t bytes, greatest[MAX_SCALARS];
+};
+
 struct accy_pipeline {
     accy_registry *registry;
     const char *target;
@@ -126,6 +132,7 @@ struct accy_pipeline {
     const struct name *scope;
     uint32_t open[MAX_STEP_NESTING], depth;
     uint32_t call_depth;
+    struct sizing sized;       /* the latest, under the registry's lock */
     _Atomic bool sealed;       /* it has been used, and can no longer change */
     bool strict;               /* a result must be its twin if it has one, and otherwise no operand */
     bool writes_whole_results; /* so a run on host arrays need not upload them */

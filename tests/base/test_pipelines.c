@@ -168,6 +168,8 @@ static void runs_on_device_memory_check_their_arguments(void **state) {
         {ARGS((N), ((char *)dst + 4, dst)), ACCY_ERR_ARGUMENT, "out overlaps in"},
         {ARGS((N), (src, dst), dst, bytes), ACCY_ERR_ARGUMENT, "overlaps the workspace"},
         {ARGS((N), (src, dst), space, bytes - 1), ACCY_ERR_WORKSPACE, "this shape needs"},
+        {ARGS((1), (src, dst), space, 1), ACCY_ERR_WORKSPACE, "this shape needs 767"},
+        {ARGS((N), (src, dst), space, 767), ACCY_ERR_WORKSPACE, "this shape needs 1279"},
         {ARGS((UINT64_MAX), (src, dst)), ACCY_ERR_LIMIT, "larger than memory"},
     };
     for (size_t i = 0; i < COUNT(refused); i++)
