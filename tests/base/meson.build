@@ -22,5 +22,3 @@ foreach name, options : {
 endforeach
 embedded = executable('test_embedded', embedded_sources, dependencies: [cmocka, cc.find_library('dl', required: false)])
 test('embedded', embedded, suite: 'cuda', timeout: 600)
-
-benchmark('executor', executable('executor_speed', 'bench_executor.c', dependencies: check_dep))
