@@ -16,7 +16,7 @@ static float *random_floats(uint64_t count) {
 }
 
 /* On the oracle each run has another schedule. A GPU picks its own. */
-static void sum_on_new_context(const float *in, float *out, uint64_t n, uint64_t seed) {
+static void sum_on_new_context(const float *in, void *out, uint64_t n, uint64_t seed) {
     accy_context *other = NULL;
     accy_plan *plan = NULL;
     assert_ok(accy_context_create(ACCY_STRUCT(accy_context_options,

@@ -156,7 +156,8 @@ accy_val read_run(const struct runs *r, accy_val *values) {
     return total;
 }
 
-/* Where totals round, `before` must come last, and the first loop repeats read_run's sums at no cost. */
+/* Where totals round, `before` must come last. The loop's sums are then read_run's, which the builder shares.
+ */
 void scan_run(const struct runs *r, accy_val before, accy_val *values) {
     accy_val total = r->m.rounds ? r->m.identity : before;
     for (uint32_t i = 0; i < r->length; i++) {

@@ -30,7 +30,6 @@ static accy_val reduce_tile(const struct runs *r, const struct chain_tile *tile)
     struct stretch own = stretch_of_warp(r, tile);
     accy_val warp_total = m->identity, values[LONGEST_RUN];
     ACCY_GUARD_WITH (b, own.busy, &warp_total, 1) {
-
         if (takes_any_order(m)) {
             warp_total = total_of_warp(m, total_of_share(r, own.in, own.count));
         } else {
