@@ -195,9 +195,10 @@ enum {
 
 typedef uint32_t accy_layout;
 enum {
-    ACCY_FLAT,    /* n elements */
-    ACCY_ROWS,    /* `rows` rows of n elements, `stride` apart */
-    ACCY_SEGMENTS /* `rows` disjoint ranges [begins[i], ends[i]) of n elements; the rest is not written */
+    ACCY_FLAT, /* n elements */
+    ACCY_ROWS, /* `rows` rows of n elements, `stride` apart */
+    /* `rows` ranges [begins[i], ends[i]) of n elements; the rest is not written. Only top-k's may overlap. */
+    ACCY_SEGMENTS
 };
 
 typedef uint32_t accy_combine;
