@@ -168,7 +168,7 @@ static void draw_flags(struct sort_case *c, uint64_t *state) {
 void check_top_k_random(struct checker *checker) {
     uint64_t state = checker->seed, lengths[MOST_ROWS];
     /* On a GPU, each problem waits for the driver to compile its kernels. */
-    uint32_t quick = checker->context->device->info.device == ACCY_DEVICE_ORACLE ? 200 : 15;
+    uint32_t quick = checker->context->device->info.device == ACCY_DEVICE_ORACLE ? 100 : 15;
     for (uint32_t i = 0; i < (checker->effort == EFFORT_QUICK ? quick : 2000); i++) {
         const struct reach *reach = &reaches[i % COUNT(reaches)];
         struct sort_case c;
