@@ -230,7 +230,8 @@ typedef struct accy_problem {
     accy_layout layout;
     accy_type offset_type; /* of begins and ends: a 32- or 64-bit integer, default i64 */
     accy_type count_type;  /* flat: read the count, of this type, from device memory; n is its capacity */
-    accy_type result_type; /* scan, reduce: the type to accumulate and write, default the key's */
+    /* Scan, reduce: the type to accumulate and write, default the key's. f16 and bf16 accumulate in f32. */
+    accy_type result_type;
     /* Scan and reduce combine with `function` (left, right) if there is one, else with `combine`. The
      * function must be associative, and `identity` holds the bits of its neutral element. For select,
      * `function` takes a key and gives a predicate. */

@@ -77,7 +77,11 @@ static bool fail_allocation(uint32_t operation, uint64_t which, const struct ope
 
 static void each_failure_is_reported_and_leaves_the_context_working(void **state) {
     (void)state;
+    /* The CUDA device's own allocations are the same for every operation, so one with several kernels will
+     * do. */
     for (uint32_t operation = 0; operation_title(operation); operation++) {
+        if (!on_oracle() && !same_text(operation_title(operation), "onesweep"))
+            continue;
         struct operation_memory results;
         operation_results(operation, &results);
         uint64_t which = 1;
