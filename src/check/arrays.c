@@ -13,6 +13,13 @@ static uint64_t whole_bytes(const struct array *array) {
     return lead_of(array) + array->bytes + MARGIN;
 }
 
+void *arrays_scratch(struct arrays *arrays, uint64_t bytes) {
+    void *memory = arena_alloc(&arrays->arena, bytes);
+    if (!memory)
+        (void)out_of_memory(&arrays->error);
+    return memory;
+}
+
 struct array *array_create(struct arrays *arrays, accy_type type, uint64_t count) {
     if (arrays->count + 1 == COUNT(arrays->of))
         set_error(&arrays->error, ACCY_ERR_LIMIT, "a case has too many arrays");
@@ -25,12 +32,25 @@ struct array *array_create(struct arrays *arrays, accy_type type, uint64_t count
     arrays->count++;
     array->device = (char *)array->allocation + lead;
     array->bytes = bytes;
-    unsigned char *host = arena_alloc(&arrays->arena, whole_bytes(array));
+    unsigned char *host = arrays_scratch(arrays, whole_bytes(array));
     if (host)
         array->host = (unsigned char *)memset(host, UNWRITTEN, whole_bytes(array)) + lead;
-    else
-        (void)out_of_memory(&arrays->error);
     return array;
+}
+
+struct array *lay_out_segments(struct arrays *arrays, accy_type type, const uint64_t *lengths, uint64_t gap,
+                               accy_args *args) {
+    struct array *begins = array_create(arrays, type, args->rows);
+    struct array *ends = array_create(arrays, type, args->rows);
+    args->begins = begins->device;
+    args->ends = ends->device;
+    args->n = 0;
+    for (uint64_t i = args->rows; ends->host && i--;) {
+        args->n += i % 3 == 1 ? gap : 0;
+        set_element_bits(begins->host, type, i, args->n);
+        set_element_bits(ends->host, type, i, args->n += lengths[i]);
+    }
+    return begins;
 }
 
 accy_status arrays_upload(struct arrays *arrays) {

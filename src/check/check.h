@@ -78,6 +78,12 @@ struct arrays {
 };
 /* Filled with a pattern that shows what was never written. After a failure its `host` is NULL. */
 struct array *array_create(struct arrays *arrays, accy_type type, uint64_t count);
+/* Zeroed host memory that lives as long as the arrays; NULL after a failure. */
+void *arrays_scratch(struct arrays *arrays, uint64_t bytes);
+/* Places args->rows segments, the last one first, with a gap after every third. Sets the offsets and n in
+ * `args`, and gives the begins. */
+struct array *lay_out_segments(struct arrays *arrays, accy_type type, const uint64_t *lengths, uint64_t gap,
+                               accy_args *args);
 /* Uploads all arrays, and runs the plan with a workspace of exactly the size that it asks for. */
 accy_status arrays_run(struct arrays *arrays, accy_plan *plan, accy_args *args);
 accy_status arrays_upload(struct arrays *arrays);

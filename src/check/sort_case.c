@@ -26,27 +26,6 @@ struct trial {
     struct array *indices, *begins, *row_k, *status;
 };
 
-static void *host_memory(struct trial *t, uint64_t bytes) {
-    void *memory = arena_alloc(&t->arrays.arena, bytes);
-    if (!memory)
-        (void)out_of_memory(&t->arrays.error);
-    return memory;
-}
-
-static void lay_out_segments(struct trial *t) {
-    accy_type type = t->problem->offset_type;
-    t->begins = array_create(&t->arrays, type, t->c->rows);
-    struct array *ends = array_create(&t->arrays, type, t->c->rows);
-    t->args.begins = t->begins->device;
-    t->args.ends = ends->device;
-    t->args.n = 0;
-    for (uint64_t i = 0; ends->host && i < t->c->rows; i++) {
-        t->args.n += i % 3 == 1 ? t->c->padding : 0;
-        set_element_bits(t->begins->host, type, i, t->args.n);
-        set_element_bits(ends->host, type, i, t->args.n += t->c->lengths[i]);
-    }
-}
-
 static void lay_out(struct trial *t) {
     const struct sort_case *c = t->c;
     const accy_problem *problem = t->problem;
@@ -58,7 +37,7 @@ static void lay_out(struct trial *t) {
                         .fill_index = FILL_INDEX,
                         .keys = t->columns};
     if (problem->layout == ACCY_SEGMENTS)
-        lay_out_segments(t);
+        t->begins = lay_out_segments(&t->arrays, problem->offset_type, c->lengths, c->padding, args);
     uint64_t k = problem->flags & ACCY_CLAMP_K ? min_u64(c->k, args->n) : c->k;
     bool top_k = problem->operation == ACCY_TOP_K;
     args->stride = args->n + c->padding;
@@ -82,7 +61,7 @@ static void lay_out(struct trial *t) {
 static const void *add_column(struct trial *t, accy_type type, uint32_t width, enum distribution distribution,
                               const void *given, bool written, const void **in, void **out) {
     struct array *input = array_create(&t->arrays, type, t->in_extent * width);
-    unsigned char *copy = host_memory(t, input->bytes);
+    unsigned char *copy = arrays_scratch(&t->arrays, input->bytes);
     if (t->arrays.error.status)
         return NULL;
     if (given)
@@ -124,7 +103,8 @@ static void add_columns(struct trial *t) {
 static accy_status adopt_device_order(struct trial *t, uint64_t out, uint64_t length, uint64_t kept,
                                       uint64_t *order) {
     accy_type type = t->problem->index_type;
-    unsigned char *got = host_memory(t, kept * accy_type_size(type)), *wanted = host_memory(t, length);
+    unsigned char *got = arrays_scratch(&t->arrays, kept * accy_type_size(type)),
+                  *wanted = arrays_scratch(&t->arrays, length);
     TRY(t->arrays.error.status);
     TRY(accy_download(t->arrays.context, got, (char *)t->indices->device + out * accy_type_size(type),
                       kept * accy_type_size(type), NULL, &t->arrays.error));
@@ -167,7 +147,7 @@ static accy_status expect_row(struct trial *t, uint64_t row, uint64_t *order) {
 static accy_status run_trial(struct trial *t, accy_plan *plan) {
     lay_out(t);
     add_columns(t);
-    uint64_t *order = host_memory(t, t->args.n * sizeof *order);
+    uint64_t *order = arrays_scratch(&t->arrays, t->args.n * sizeof *order);
     TRY(arrays_run(&t->arrays, plan, &t->args));
     for (uint64_t row = 0; row < t->args.rows; row++)
         TRY(expect_row(t, row, order));

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* The library's only mutable global. */
+/* One for the process, like the driver itself. */
 static struct {
     pthread_mutex_t lock;
     struct driver driver;

@@ -19,8 +19,8 @@ static int compare_with_key(const struct scan_trial *t, uint64_t value, uint64_t
 }
 
 static accy_status sort_keys(struct scan_trial *t) {
-    uint64_t *order = scratch_memory(t, t->length * sizeof *order), bytes = element_bytes(t);
-    unsigned char *copy = scratch_memory(t, t->keys->bytes);
+    uint64_t *order = arrays_scratch(&t->arrays, t->length * sizeof *order), bytes = element_bytes(t);
+    unsigned char *copy = arrays_scratch(&t->arrays, t->keys->bytes);
     TRY(t->arrays.error.status);
     memcpy(copy, t->keys->host, t->keys->bytes);
     if (!reference_order(&(struct reference_key){t->problem->keys, t->c->twin, copy}, 1, 0, t->length, order))

@@ -103,7 +103,7 @@ struct output {
 };
 
 static accy_status fetch(struct scan_trial *t, struct output *output) {
-    output->got = scratch_memory(t, output->array->bytes);
+    output->got = arrays_scratch(&t->arrays, output->array->bytes);
     TRY(t->arrays.error.status);
     return accy_download(t->arrays.context, output->got, output->array->device, output->array->bytes, NULL,
                          &t->arrays.error);
@@ -129,7 +129,7 @@ accy_status try_totals(struct scan_trial *t) {
                              ? t->keys
                              : array_create(&t->arrays, port_type(problem, PORT_KEYS_OUT, 0), extent)};
     struct output ends = {array_create(&t->arrays, port_type(problem, PORT_TOTALS, 0), args->rows)};
-    uint64_t *totals = scratch_memory(t, (args->n + 1) * sizeof *totals);
+    uint64_t *totals = arrays_scratch(&t->arrays, (args->n + 1) * sizeof *totals);
     t->column.out = out.array->device;
     args->totals = ends.array->device;
     TRY(arrays_run(&t->arrays, t->plan, args));

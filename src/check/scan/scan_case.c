@@ -3,27 +3,6 @@
 
 #include <inttypes.h>
 
-void *scratch_memory(struct scan_trial *t, uint64_t bytes) {
-    void *memory = arena_alloc(&t->arrays.arena, bytes);
-    if (!memory)
-        (void)out_of_memory(&t->arrays.error);
-    return memory;
-}
-
-static void lay_out_segments(struct scan_trial *t) {
-    accy_type type = t->problem->offset_type;
-    t->begins = array_create(&t->arrays, type, t->c->rows);
-    struct array *ends = array_create(&t->arrays, type, t->c->rows);
-    t->args.begins = t->begins->device;
-    t->args.ends = ends->device;
-    t->args.n = 0;
-    for (uint64_t i = t->c->rows; ends->host && i--;) {
-        t->args.n += i % 3 == 1 ? t->c->padding : 0;
-        set_element_bits(t->begins->host, type, i, t->args.n);
-        set_element_bits(ends->host, type, i, t->args.n += t->c->lengths[i]);
-    }
-}
-
 static accy_status run_trial(struct scan_trial *t) {
     const struct scan_case *c = t->c;
     const accy_problem *problem = t->problem;
@@ -36,7 +15,7 @@ static accy_status run_trial(struct scan_trial *t) {
                         .k = c->k,
                         .keys = &t->column};
     if (problem->layout == ACCY_SEGMENTS)
-        lay_out_segments(t);
+        t->begins = lay_out_segments(&t->arrays, problem->offset_type, c->lengths, c->padding, args);
     uint64_t values =
         (problem->layout == ACCY_ROWS ? args->rows * args->stride : args->n) * problem->keys->fields;
     t->keys = array_create(&t->arrays, c->key.type, values);

@@ -42,8 +42,6 @@ struct scan_trial {
     uint64_t length; /* of a row, or the clamped count */
     uint64_t state;
 };
-/* NULL, with the trial failed, if there is none. */
-void *scratch_memory(struct scan_trial *t, uint64_t bytes);
 /* Each adds its arrays, runs the plan and writes what it expects on the host. */
 accy_status try_totals(struct scan_trial *t);
 accy_status try_compaction(struct scan_trial *t);
