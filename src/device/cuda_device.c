@@ -34,18 +34,16 @@ static accy_status cuda_trim(struct device *device, accy_error *error) {
 static void cuda_destroy(struct device *device) {
     struct cuda_device *cuda = cuda_of(device);
     /* A forked child has nothing of the driver's to release. */
-    if (!driver_check_process(NULL)) {
-        bool entered = cuda->context && !cuda_enter(device, NULL);
-        if (entered && cuda->modules)
-            (void)cuda->driver->context_synchronize();
-        cuda_drop_idle_modules(cuda, 0);
-        if (cuda->pool)
-            (void)cuda->driver->pool_destroy(cuda->pool);
-        if (entered)
-            cuda_leave(device);
-        if (cuda->retained)
-            (void)cuda->driver->primary_release(cuda->handle);
-    }
+    bool is_parent = !driver_check_process(NULL), entered = cuda->context && !cuda_enter(device, NULL);
+    if (entered && cuda->modules)
+        (void)cuda->driver->context_synchronize();
+    cuda_drop_idle_modules(cuda, 0);
+    if (is_parent && cuda->pool)
+        (void)cuda->driver->pool_destroy(cuda->pool);
+    if (entered)
+        cuda_leave(device);
+    if (is_parent && cuda->retained)
+        (void)cuda->driver->primary_release(cuda->handle);
     pthread_mutex_destroy(&cuda->lock);
     free(cuda);
 }

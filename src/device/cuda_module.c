@@ -14,7 +14,7 @@ struct cuda_module {
 };
 
 static void destroy_module(const struct cuda_device *cuda, struct cuda_module *module) {
-    if (module->handle)
+    if (module->handle && !driver_check_process(NULL))
         (void)cuda->driver->module_unload(module->handle);
     free(module->ptx);
     free(module);
@@ -114,7 +114,8 @@ void cuda_unload(struct device *device, struct module *module) {
     pthread_mutex_lock(&cuda->lock);
     ((struct cuda_module *)module)->users--;
     /* Dropping half at once makes the wait rare. */
-    if (cuda_idle_modules(cuda) > IDLE_MODULE_LIMIT && !cuda->driver->context_synchronize())
+    if (cuda_idle_modules(cuda) > IDLE_MODULE_LIMIT && !driver_check_process(NULL) &&
+        !cuda->driver->context_synchronize())
         cuda_drop_idle_modules(cuda, IDLE_MODULE_LIMIT / 2);
     pthread_mutex_unlock(&cuda->lock);
 }

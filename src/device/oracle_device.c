@@ -54,7 +54,8 @@ static void oracle_leave(struct device *device) {
 
 static accy_status oracle_alloc(struct device *device, uint64_t bytes, void **memory, accy_error *error) {
     struct oracle_device *oracle = oracle_of(device);
-    struct allocation *allocation = bytes < SIZE_MAX / 4 ? malloc(sizeof *allocation + ALIGNMENT + bytes) : NULL;
+    struct allocation *allocation =
+        bytes < SIZE_MAX / 4 ? malloc(sizeof *allocation + ALIGNMENT + bytes) : NULL;
     if (!allocation)
         return out_of_memory(error);
     allocation->data = (void *)round_up((uintptr_t)(allocation + 1), ALIGNMENT);
