@@ -18,8 +18,12 @@ static accy_pipeline *start_pipeline(const accy_plan *plan) {
 }
 
 static accy_status describe(accy_plan *plan, const accy_tuning *tuning, accy_error *error) {
+    const struct structure *structure = NULL;
+    TRY(structure_for(plan->problem, &structure, error));
+    /* Described in place, since each level of calls costs every run some time. */
     plan->pipeline = start_pipeline(plan);
-    call_structure(plan->pipeline, plan->problem, plan->problem->structure, "");
+    if (!pipeline_failed(plan->pipeline))
+        structure->describe(plan->pipeline, plan->problem);
     TRY(pipeline_seal(plan->pipeline, error));
     if (!tuning || plan->problem->structure)
         return ACCY_OK;

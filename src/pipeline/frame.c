@@ -26,7 +26,6 @@ static struct range choose(struct range condition, struct range x, struct range 
 static struct range evaluate_node(const struct frame *frame, const struct node *node) {
     struct range x = frame->values[node->x], y = frame->values[node->y];
     switch (node->kind) {
-    case NODE_NUMBER: return (struct range){node->value, node->value};
     case NODE_SCALAR: return frame->scalars[node->value];
     case NODE_MULTIPROCESSORS: return frame->multiprocessors;
     case NODE_ADD: return (struct range){saturating_add(x.low, y.low), saturating_add(x.high, y.high)};
@@ -51,7 +50,9 @@ void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end) {
     const struct node *nodes = frame->pipeline->nodes;
     frame->values[0] = (struct range){0, 0};
     for (uint32_t i = first; i < end; i++) {
-        if (nodes[i].kind == NODE_INDEX)
+        if (nodes[i].kind == NODE_NUMBER) /* first, since it is the commonest and has no operands to load */
+            frame->values[i] = (struct range){nodes[i].value, nodes[i].value};
+        else if (nodes[i].kind == NODE_INDEX)
             i = node_after(frame->pipeline, i) - 1;
         else if (!nodes[i].roots)
             frame->values[i] = evaluate_node(frame, &nodes[i]);

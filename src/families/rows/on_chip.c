@@ -21,11 +21,11 @@ static void describe_rows(accy_pipeline *p, const accy_problem *problem, uint64_
     (void)snprintf(message, sizeof message, "structure on_chip takes rows of up to %" PRIu64 " elements",
                    limit);
     accy_pipeline_require(p, message, "!rows || n <= %" PRIu64, limit);
-    for (uint32_t run = 2, used = 0; run < TILE_SLOTS; run *= 2)
-        used += (uint32_t)snprintf(rows_in_tile + used, sizeof rows_in_tile - used, "n <= %u ? %u : ", run,
+    for (uint32_t run = TILE_SLOTS, used = 0; run > 2; run /= 2)
+        used += (uint32_t)snprintf(rows_in_tile + used, sizeof rows_in_tile - used, "n > %u ? %u : ", run / 2,
                                    TILE_SLOTS / run);
-    accy_pipeline_define(p, "tile_rows", "min(%s1, ceil(%" PRIu64 ", max(max(stride, out_stride), 1)))",
-                         rows_in_tile,
+    accy_pipeline_define(p, "tile_rows", "min(%s%u, ceil(%" PRIu64 ", max(max(stride, out_stride), 1)))",
+                         rows_in_tile, TILE_SLOTS / 2,
                          min_u64(max_u64(structure_option(problem, "reach", TILE_REACH), 1), TILE_REACH));
     /* A count is checked even against a capacity of 0. */
     ACCY_WHEN (p, problem->count_type ? "1" : "total") {
