@@ -16,6 +16,17 @@ void assert_status_at(accy_status got, accy_status want, const char *text, const
     _fail(file, line);
 }
 
+void assert_arrays_ok(const struct arrays *arrays) {
+    error = arrays->error;
+    assert_ok(error.status);
+}
+
+void *add_array(struct arrays *arrays, struct array **array, accy_type type, uint64_t count) {
+    *array = array_create(arrays, type, count);
+    assert_arrays_ok(arrays);
+    return (*array)->device;
+}
+
 bool on_oracle(void) {
     const char *device = getenv("ACCY_TEST_DEVICE");
     return !device || !same_text(device, "cuda");

@@ -19,6 +19,10 @@ extern accy_error error;
 #define assert_status(call, status, text) assert_status_at(call, status, text, __FILE__, __LINE__)
 void assert_status_at(accy_status got, accy_status want, const char *text, const char *file, int line);
 
+void assert_arrays_ok(const struct arrays *arrays);
+/* Creates the array or fails the test, and gives its place on the device. */
+void *add_array(struct arrays *arrays, struct array **array, accy_type type, uint64_t count);
+
 bool on_oracle(void);
 /* Opens the device. Where it is CUDA and there is none, it says so and exits with the status for a skip. */
 void open_test_device(void);

@@ -66,7 +66,7 @@ void name_subject(const accy_device_info *device, const accy_problem *problem, s
 
 bool has_extent(const accy_problem *problem, int extent) {
     if (extent == EXTENT_K)
-        return problem->operation == ACCY_TOP_K || problem->operation == ACCY_SEARCH;
+        return has_k(problem);
     return extent == EXTENT_N || problem->layout != ACCY_FLAT;
 }
 

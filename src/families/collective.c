@@ -12,10 +12,10 @@ accy_val warp_inclusive_sum(accy_builder *b, accy_val value) {
     return sum_over_lanes(b, value, WARP_SIZE);
 }
 
-accy_val warp_least(accy_builder *b, accy_val value) {
-    if (type_in(accy_type_of(b, value), WORDS))
+accy_val least_of_lanes(accy_builder *b, accy_val value, uint32_t lanes) {
+    if (lanes == WARP_SIZE && type_in(accy_type_of(b, value), WORDS))
         return accy_warp_min(b, value);
-    for (uint32_t distance = 1; distance < WARP_SIZE; distance *= 2)
+    for (uint32_t distance = 1; distance < lanes; distance *= 2)
         value = accy_min(b, value, accy_shuffle_xor(b, value, distance));
     return value;
 }

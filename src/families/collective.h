@@ -8,11 +8,30 @@ static inline accy_val warp_index(accy_builder *b) {
     return accy_shr(b, accy_thread(b), 5);
 }
 
+/* As u64: the thread's number in the grid, and how many there are. The grid has fewer than 2^32. */
+static inline accy_val grid_thread(accy_builder *b) {
+    return accy_cast(b, ACCY_U64, accy_fma(b, accy_block(b), accy_builder_threads(b), accy_thread(b)));
+}
+static inline accy_val grid_threads(accy_builder *b) {
+    return accy_cast(b, ACCY_U64, accy_mul(b, accy_blocks(b), accy_builder_threads(b)));
+}
+
+/* The position of the lowest bit that is set in a u32, or 32. */
+static inline accy_val lowest_bit(accy_builder *b, accy_val mask) {
+    return accy_leading_zeros(b, accy_reverse_bits(b, mask));
+}
+
+/* Clears four u32 from `index` on, which is a multiple of four. */
+static inline void store_zeros(accy_builder *b, accy_val words, accy_val index) {
+    accy_val zero = accy_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
+    accy_store_vector(b, words, index, zeros, 4);
+}
+
 /* The sum of any number over this lane and those below. */
 accy_val warp_inclusive_sum(accy_builder *b, accy_val value);
 
-/* The least of any integer over the warp. */
-accy_val warp_least(accy_builder *b, accy_val value);
+/* The least of any integer over each run of `lanes` neighbours, a power of two. */
+accy_val least_of_lanes(accy_builder *b, accy_val value, uint32_t lanes);
 
 /* The sum of any number over the threads below this one, and in `total`, if not NULL, over all. It passes
  * one barrier. `scratch` is shared, holds one such number for each warp, and may be written again only

@@ -82,10 +82,6 @@ static uint32_t port_copies(const accy_problem *problem, enum port port) {
     return port <= PORT_VALIDITY ? problem->key_count : 1;
 }
 
-static bool has_k(const accy_problem *problem) {
-    return problem->operation == ACCY_TOP_K || problem->operation == ACCY_SEARCH;
-}
-
 static bool has_output_rows(const accy_problem *problem) {
     return problem->layout == ACCY_ROWS ? problem->operation != ACCY_REDUCE
                                         : problem->layout && has_k(problem);

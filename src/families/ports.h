@@ -43,6 +43,10 @@ accy_type port_type(const accy_problem *problem, enum port port, uint32_t key);
 accy_type value_unit(const accy_problem *problem);
 uint32_t value_units(const accy_problem *problem);
 
+static inline bool has_k(const accy_problem *problem) {
+    return problem->operation == ACCY_TOP_K || problem->operation == ACCY_SEARCH;
+}
+
 static inline bool writes_keys(const accy_problem *problem) {
     return port_type(problem, PORT_KEYS_OUT, 0) != ACCY_NONE;
 }

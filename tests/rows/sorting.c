@@ -2,17 +2,6 @@
 
 enum { UNWRITTEN = 0x5c };
 
-static void assert_no_error(const struct sorting *s) {
-    error = s->arrays.error;
-    assert_ok(error.status);
-}
-
-static void *add_array(struct sorting *s, struct array **array, accy_type type, uint64_t count) {
-    *array = array_create(&s->arrays, type, count);
-    assert_no_error(s);
-    return (*array)->device;
-}
-
 void sorting_begin(struct sorting *s, accy_context *on, const accy_problem *problem, uint64_t n,
                    uint64_t rows) {
     *s = (struct sorting){.arrays.context = on};
@@ -23,17 +12,17 @@ void sorting_begin(struct sorting *s, accy_context *on, const accy_problem *prob
     uint64_t total = problem->layout == ACCY_ROWS ? n * rows : n, values = problem->value_bytes ? total : 0;
     for (uint32_t i = 0; i < problem->key_count; i++) {
         s->columns[i].size = sizeof *s->columns;
-        s->columns[i].in = add_array(s, &s->in[i], problem->keys[i].type, total);
-        s->columns[i].out = add_array(s, &s->out[i], problem->keys[i].type, total);
-        s->columns[i].validity = add_array(s, &s->validity[i], ACCY_U8, ceil_div(total, 8));
+        s->columns[i].in = add_array(&s->arrays, &s->in[i], problem->keys[i].type, total);
+        s->columns[i].out = add_array(&s->arrays, &s->out[i], problem->keys[i].type, total);
+        s->columns[i].validity = add_array(&s->arrays, &s->validity[i], ACCY_U8, ceil_div(total, 8));
     }
-    args->values_in = add_array(s, &s->values_in, ACCY_U32, values);
-    args->values_out = add_array(s, &s->values_out, ACCY_U32, values);
-    args->indices = add_array(s, &s->indices, problem->index_type, total);
-    args->begins = add_array(s, &s->begins, problem->offset_type, rows);
-    args->ends = add_array(s, &s->ends, problem->offset_type, rows);
-    args->count = add_array(s, &s->count, problem->count_type, 1);
-    args->status = add_array(s, &s->status, ACCY_U32, 1);
+    args->values_in = add_array(&s->arrays, &s->values_in, ACCY_U32, values);
+    args->values_out = add_array(&s->arrays, &s->values_out, ACCY_U32, values);
+    args->indices = add_array(&s->arrays, &s->indices, problem->index_type, total);
+    args->begins = add_array(&s->arrays, &s->begins, problem->offset_type, rows);
+    args->ends = add_array(&s->arrays, &s->ends, problem->offset_type, rows);
+    args->count = add_array(&s->arrays, &s->count, problem->count_type, 1);
+    args->status = add_array(&s->arrays, &s->status, ACCY_U32, 1);
     for (uint64_t i = 0; i < values; i++)
         set_element_bits(s->values_in->host, ACCY_U32, i, i);
     sorting_refill(s, UNIFORM, 1);
@@ -94,7 +83,7 @@ void sorting_expect_status(struct sorting *s, uint32_t status) {
 
 void sorting_run(struct sorting *s) {
     (void)arrays_upload(&s->arrays);
-    assert_no_error(s);
+    assert_arrays_ok(&s->arrays);
     assert_ok(accy_plan_run(s->plan, &s->args, &error));
     assert_ok(accy_synchronize(s->arrays.context, s->args.stream, &error));
     sorting_expect_status(s, 0);
@@ -102,7 +91,7 @@ void sorting_run(struct sorting *s) {
 
 void sorting_compare(struct sorting *s) {
     (void)arrays_compare(&s->arrays);
-    assert_no_error(s);
+    assert_arrays_ok(&s->arrays);
 }
 
 void sorting_end(struct sorting *s) {

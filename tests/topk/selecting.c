@@ -2,17 +2,6 @@
 
 enum { UNWRITTEN = 0x5c };
 
-static void assert_no_error(const struct selecting *s) {
-    error = s->arrays.error;
-    assert_ok(error.status);
-}
-
-static void *add_array(struct selecting *s, struct array **array, accy_type type, uint64_t count) {
-    *array = array_create(&s->arrays, type, count);
-    assert_no_error(s);
-    return (*array)->device;
-}
-
 accy_plan *selecting_plan(accy_problem problem) {
     problem.size = sizeof problem;
     problem.operation = ACCY_TOP_K;
@@ -33,15 +22,15 @@ void selecting_begin(struct selecting *s, accy_plan *plan, accy_args shape) {
     uint64_t total = s->problem->layout == ACCY_ROWS ? args->rows * args->stride : args->n;
     for (uint32_t i = 0; i < s->problem->key_count; i++) {
         s->columns[i].size = sizeof *s->columns;
-        s->columns[i].in = add_array(s, &s->keys[i], s->problem->keys[i].type, total);
-        s->columns[i].validity = add_array(s, &s->validity[i], ACCY_U8, ceil_div(total, 8));
+        s->columns[i].in = add_array(&s->arrays, &s->keys[i], s->problem->keys[i].type, total);
+        s->columns[i].validity = add_array(&s->arrays, &s->validity[i], ACCY_U8, ceil_div(total, 8));
     }
-    args->indices = add_array(s, &s->indices, ACCY_I32, args->rows * args->k);
-    args->begins = add_array(s, &s->begins, ACCY_I64, args->rows);
-    args->ends = add_array(s, &s->ends, ACCY_I64, args->rows);
-    args->count = add_array(s, &s->count, ACCY_I64, 1);
-    args->row_k = add_array(s, &s->row_k, ACCY_I32, args->rows);
-    args->status = add_array(s, &s->status, ACCY_U32, 1);
+    args->indices = add_array(&s->arrays, &s->indices, ACCY_I32, args->rows * args->k);
+    args->begins = add_array(&s->arrays, &s->begins, ACCY_I64, args->rows);
+    args->ends = add_array(&s->arrays, &s->ends, ACCY_I64, args->rows);
+    args->count = add_array(&s->arrays, &s->count, ACCY_I64, 1);
+    args->row_k = add_array(&s->arrays, &s->row_k, ACCY_I32, args->rows);
+    args->status = add_array(&s->arrays, &s->status, ACCY_U32, 1);
     assert_ok(accy_plan_workspace(plan, args, &args->workspace_bytes, &error));
     assert_ok(accy_alloc(context, args->workspace_bytes, &args->workspace, &error));
     selecting_refill(s, UNIFORM, 1);
@@ -87,14 +76,14 @@ void selecting_expect_status(struct selecting *s, uint32_t status) {
 
 void selecting_run(struct selecting *s) {
     (void)arrays_upload(&s->arrays);
-    assert_no_error(s);
+    assert_arrays_ok(&s->arrays);
     assert_ok(accy_plan_run(s->plan, &s->args, &error));
     assert_ok(accy_synchronize(context, s->args.stream, &error));
 }
 
 void selecting_compare(struct selecting *s) {
     (void)arrays_compare(&s->arrays);
-    assert_no_error(s);
+    assert_arrays_ok(&s->arrays);
 }
 
 void selecting_end(struct selecting *s) {

@@ -5,10 +5,10 @@
 #include <math.h>
 
 static uint64_t k;
-static bool has_k, smallest;
+static bool k_given, smallest;
 
 static const struct cli_option options[] = {
-    {"-k", "K", "how many to take from each row or segment", .number = &k, .given = &has_k},
+    {"-k", "K", "how many to take from each row or segment", .number = &k, .given = &k_given},
     {"--smallest", NULL, "take the smallest, smallest first", .given = &smallest},
     {"--indices", "FILE", "also write their indices, as i64", .text = &output_paths[OUT_INDICES]},
     {0},
@@ -71,7 +71,7 @@ static accy_status top_k(struct job *job, accy_error *error) {
 }
 
 static accy_status run(char **paths, accy_error *error) {
-    return has_k ? with_job(ACCY_TOP_K, paths, 1, top_k, error) : usage_error(error, "-k K is missing");
+    return k_given ? with_job(ACCY_TOP_K, paths, 1, top_k, error) : usage_error(error, "-k K is missing");
 }
 
 const struct cli_command topk_command = {

@@ -1,4 +1,5 @@
 #include "families/keys/gather.h"
+#include "families/collective.h"
 #include "families/ports.h"
 
 uint64_t gather_variant(struct gather gather) {
@@ -62,10 +63,7 @@ static void for_each_move(accy_builder *b, const accy_instance *instance, move_v
     accy_val total = scalar(b, "total");
     if (instance->problem->count_type)
         total = row_at(b, instance->problem, accy_u64(b, 0)).length;
-    accy_val first = accy_add(b, accy_mul(b, accy_cast(b, ACCY_U64, accy_block(b)), instance->threads),
-                              accy_cast(b, ACCY_U64, accy_thread(b)));
-    accy_val step = accy_mul(b, accy_cast(b, ACCY_U64, accy_blocks(b)), instance->threads);
-    ACCY_FOLD (b, dense, first, total, step, NULL, 0) {
+    ACCY_FOLD (b, dense, grid_thread(b), total, grid_threads(b), NULL, 0) {
         visit_dense(b, instance, dense, visit);
     }
 }

@@ -49,15 +49,16 @@ static accy_val code_range(accy_builder *b, const accy_val *codes, accy_val *spa
         least[1] = accy_min(b, least[1], accy_sub(b, top, codes[i]));
     }
     for (uint32_t i = 0; i < COUNT(least); i++) {
-        least[i] = warp_least(b, least[i]);
+        least[i] = least_of_lanes(b, least[i], WARP_SIZE);
         ACCY_GUARD_DO (b, accy_eq(b, accy_lane(b), 0)) {
             accy_store(b, partial, accy_add(b, warp_index(b), i * WARPS), least[i]);
         }
     }
     accy_barrier(b);
     for (uint32_t i = 0; i < COUNT(least); i++)
-        least[i] = warp_least(
-            b, accy_load(b, partial, accy_add(b, accy_and(b, accy_lane(b), WARPS - 1), i * WARPS)));
+        least[i] = least_of_lanes(
+            b, accy_load(b, partial, accy_add(b, accy_and(b, accy_lane(b), WARPS - 1), i * WARPS)),
+            WARP_SIZE);
     *span = accy_sub(b, accy_sub(b, top, least[1]), least[0]);
     return least[0];
 }

@@ -16,10 +16,6 @@ struct batch {
     accy_val begin, end;  /* its lanes, if those of all rows were in one line */
 };
 
-static accy_val lowest_bit(accy_builder *b, accy_val mask) {
-    return accy_leading_zeros(b, accy_reverse_bits(b, mask));
-}
-
 static void list_long_segments(accy_builder *b, const struct batch *batch, accy_val length) {
     accy_val left = batch->long_ones;
     ACCY_LOOP (b, &left, 1) {

@@ -1,5 +1,6 @@
 /* Search: a binary search for each needle. */
 #include "families/codec.h"
+#include "families/collective.h"
 #include "families/ports.h"
 #include "families/scan/scan.h"
 
@@ -34,9 +35,7 @@ static void binary_search(accy_builder *b, const accy_instance *instance) {
         return;
     }
     accy_val length = row_at(b, problem, accy_u64(b, 0)).length;
-    accy_val first = accy_cast(b, ACCY_U64, accy_fma(b, accy_block(b), instance->threads, accy_thread(b)));
-    accy_val step = accy_cast(b, ACCY_U64, accy_mul(b, accy_blocks(b), instance->threads));
-    ACCY_FOLD (b, needle, first, scalar(b, "k"), step, NULL, 0) {
+    ACCY_FOLD (b, needle, grid_thread(b), scalar(b, "k"), grid_threads(b), NULL, 0) {
         accy_val place = find_place(b, problem, length, code_at(b, problem, PORT_NEEDLES, needle));
         accy_store(b, port(b, problem, PORT_INDICES), needle, accy_cast(b, problem->index_type, place));
     }

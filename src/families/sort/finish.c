@@ -66,7 +66,7 @@ void onesweep_bounds_body(accy_builder *b, const accy_instance *instance) {
     ACCY_GUARD_DO (
         b, accy_and(b, accy_ne(b, top, 0), accy_lt(b, nominal, accy_add(b, array.length, FINISH_WINDOW)))) {
         ACCY_GUARD_WITH (b, accy_and(b, accy_gt(b, bound, 0), accy_lt(b, bound, array.length)), &bound, 1) {
-            accy_val shift = accy_mul(b, accy_leading_zeros(b, accy_reverse_bits(b, top)), DIGIT_BITS);
+            accy_val shift = accy_mul(b, lowest_bit(b, top), DIGIT_BITS);
             accy_val bucket = accy_shr(b, code_at(&r, keys, accy_sub(b, bound, 1)), shift);
             for (uint32_t step = WARP_SIZE; step; step /= WARP_SIZE) {
                 accy_val probe = accy_add(b, accy_fma(b, accy_lane(b), step, bound), step - 1);
@@ -95,8 +95,7 @@ struct piece {
 static accy_val varying_selector(const struct radix *r, accy_val varying) {
     accy_builder *b = r->b;
     /* Above those, any constant digit will do. */
-    accy_val selector = accy_mul(
-        b, accy_and(b, accy_leading_zeros(b, accy_reverse_bits(b, accy_not(b, varying))), 7), 0x11111111);
+    accy_val selector = accy_mul(b, accy_and(b, lowest_bit(b, accy_not(b, varying)), 7), 0x11111111);
     for (uint32_t digit = digit_count(r->key); digit--;)
         selector = accy_select(b, accy_ne(b, accy_and(b, varying, 1u << digit), 0),
                                accy_or(b, accy_shl(b, selector, 4), digit), selector);
@@ -147,18 +146,17 @@ static void scan_bins(const struct radix *r, const struct piece *piece) {
 static void group_by_bin(const struct radix *r, const struct piece *piece, const struct raw_key *keys,
                          accy_val least, accy_val greatest, accy_val *tags) {
     accy_builder *b = r->b;
-    accy_val zero = accy_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
     accy_val width = accy_sub(b, 64, accy_leading_zeros(b, accy_sub(b, greatest, least)));
     accy_val shift = accy_sub(b, accy_max(b, width, BIN_BITS), BIN_BITS);
     for (uint32_t first = 0; first < CAPACITY; first += 4 * FINISH_THREADS)
-        accy_store_vector(b, piece->bins, accy_add(b, accy_mul(b, accy_thread(b), 4), first), zeros, 4);
+        store_zeros(b, piece->bins, accy_add(b, accy_mul(b, accy_thread(b), 4), first));
     ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
         accy_store(b, piece->bins, CAPACITY, piece->count);
         accy_store(b, piece->crowded, 0, 0);
     }
     accy_barrier(b);
     for (uint32_t item = 0; item < FINISH_ITEMS; item++) {
-        tags[item] = zero;
+        tags[item] = accy_u32(b, 0);
         ACCY_GUARD_WITH (b, accy_lt(b, held_index(r, item), piece->count), &tags[item], 1) {
             accy_val bin = accy_cast(
                 b, ACCY_U32, accy_shr(b, accy_sub(b, dense_code(r, piece, keys[item]), least), shift));

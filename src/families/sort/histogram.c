@@ -71,9 +71,8 @@ static void count_tile(const struct radix *r, const struct tile *tile, const str
 
 static void clear_counts(const struct radix *r, const struct counts *counts) {
     accy_builder *b = r->b;
-    accy_val zero = accy_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
     ACCY_FOLD (b, i, accy_mul(b, accy_thread(b), 4), counts->size * counts->copies, 4 * r->threads, NULL, 0) {
-        accy_store_vector(b, counts->words, i, zeros, 4);
+        store_zeros(b, counts->words, i);
     }
     accy_barrier(b);
 }

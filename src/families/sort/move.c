@@ -64,21 +64,25 @@ static accy_val stays_in_span(const struct radix *r, const struct route *route, 
     return accy_lt(b, accy_add(b, route->shifts[item], staged), route->tile.length);
 }
 
+static void store_present(const struct radix *r, const struct route *route, const struct raw_key *elements,
+                          uint32_t units, accy_val to, uint32_t width, bool is_full) {
+    accy_builder *b = r->b;
+    accy_val left = accy_bitcast(b, ACCY_I32, accy_sub(b, route->tile.count, accy_thread(b)));
+    for (uint32_t item = 0; item < r->items; item++) {
+        accy_val is_present = accy_or(b, accy_gt(b, left, item * r->threads), is_full);
+        ACCY_GUARD_DO (b, accy_and(b, is_present, stays_in_span(r, route, item))) {
+            store_staged(r, route, item, elements[item].field, units, to, width);
+        }
+    }
+}
+
+/* A full tile gets its own copy of the stores, which tests no element. */
 void scatter(const struct radix *r, const struct route *route, const struct raw_key *elements, uint32_t units,
              accy_val to, uint32_t width) {
-    accy_builder *b = r->b;
-    accy_val count = route->tile.count, left = accy_bitcast(b, ACCY_I32, accy_sub(b, count, accy_thread(b)));
-    ACCY_GUARD_DO (b, accy_eq(b, count, r->tile)) {
-        for (int full = 1; full >= 0; full--) {
-            for (uint32_t item = 0; item < r->items; item++) {
-                accy_val is_present = accy_or(b, accy_gt(b, left, item * r->threads), full);
-                ACCY_GUARD_DO (b, accy_and(b, is_present, stays_in_span(r, route, item))) {
-                    store_staged(r, route, item, elements[item].field, units, to, width);
-                }
-            }
-            if (full)
-                accy_else(b);
-        }
+    ACCY_GUARD_DO (r->b, accy_eq(r->b, route->tile.count, r->tile)) {
+        store_present(r, route, elements, units, to, width, true);
+        accy_else(r->b);
+        store_present(r, route, elements, units, to, width, false);
     }
 }
 

@@ -28,13 +28,13 @@ static void pick_digit(const struct radix *r, struct duty *duty) {
     accy_builder *b = r->b;
     accy_val found[2] = {duty->digits, accy_const(b, code_type(r->key), 0)};
     ACCY_FOLD (b, earlier, 0, duty->step, 1, found, 2) {
-        accy_val lowest = accy_leading_zeros(b, accy_reverse_bits(b, found[0]));
+        accy_val lowest = lowest_bit(b, found[0]);
         found[1] = accy_or(
             b, found[1],
             accy_shl(b, accy_const(b, code_type(r->key), RADIX - 1), accy_mul(b, lowest, DIGIT_BITS)));
         found[0] = accy_and(b, found[0], accy_sub(b, found[0], 1));
     }
-    duty->digit = accy_leading_zeros(b, accy_reverse_bits(b, found[0]));
+    duty->digit = lowest_bit(b, found[0]);
     duty->sorted_bits = found[1];
 }
 

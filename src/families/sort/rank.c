@@ -3,9 +3,8 @@
 
 static void clear_digits(const struct radix *r, accy_val words) {
     accy_builder *b = r->b;
-    accy_val zero = accy_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
     for (uint32_t first = 0; first < RADIX; first += 4 * WARP_SIZE)
-        accy_store_vector(b, words, accy_add(b, accy_mul(b, accy_lane(b), 4), first), zeros, 4);
+        store_zeros(b, words, accy_add(b, accy_mul(b, accy_lane(b), 4), first));
 }
 
 /* ---- Stably ---- */

@@ -39,9 +39,7 @@ void onesweep_spans_body(accy_builder *b, const accy_instance *instance) {
     accy_val span_room = accy_param(b, "spans", ACCY_U32, ACCY_SCALAR);
     accy_val tile_room = accy_param(b, "tiles", ACCY_U32, ACCY_SCALAR);
     accy_val above = scalar(b, "above"), rows = scalar(b, "rows");
-    accy_val first = accy_cast(b, ACCY_U64, accy_fma(b, accy_block(b), r.threads, accy_thread(b)));
-    ACCY_FOLD (b, segment, first, rows, accy_cast(b, ACCY_U64, accy_mul(b, accy_blocks(b), r.threads)), NULL,
-               0) {
+    ACCY_FOLD (b, segment, grid_thread(b), rows, grid_threads(b), NULL, 0) {
         accy_val length = row_at(b, r.problem, segment).length;
         ACCY_GUARD_DO (b, accy_gt(b, length, above)) {
             accy_val tiles = tiles_in(&r, length);

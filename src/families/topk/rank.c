@@ -1,4 +1,5 @@
 #include "families/topk/rank.h"
+#include "families/collective.h"
 #include "families/keys/words.h"
 
 uint32_t rank_bits(const accy_problem *problem) {
@@ -114,14 +115,6 @@ accy_val ranks_tie(accy_builder *b, const struct rank *x, const struct rank *y) 
     for (uint32_t i = 0; i < x->words; i++)
         tie = accy_and(b, accy_eq(b, x->word[i], y->word[i]), tie);
     return tie;
-}
-
-static accy_val least_of_lanes(accy_builder *b, accy_val value, uint32_t lanes) {
-    if (lanes == WARP_SIZE)
-        return accy_warp_min(b, value);
-    for (uint32_t distance = 1; distance < lanes; distance *= 2)
-        value = accy_min(b, value, accy_shuffle_xor(b, value, distance));
-    return value;
 }
 
 /* Word by word, among the ranks that have the least of all earlier words. */

@@ -1,5 +1,6 @@
 /* From the winners' positions to the results. The winners are in input order, so stable sorts by each word of
  * their ranks, the last first, put them in the final one. */
+#include "families/collective.h"
 #include "families/topk/topk.h"
 
 enum { THREADS = 256 };
@@ -21,15 +22,6 @@ static struct slot slot_at(accy_builder *b, const accy_problem *problem, accy_va
 
 #define EACH_SLOT(b, number) \
     ACCY_FOLD (b, number, grid_thread(b), scalar(b, "slots"), grid_threads(b), NULL, 0)
-
-static accy_val grid_thread(accy_builder *b) {
-    return accy_cast(b, ACCY_U64,
-                     accy_add(b, accy_mul(b, accy_block(b), accy_builder_threads(b)), accy_thread(b)));
-}
-
-static accy_val grid_threads(accy_builder *b) {
-    return accy_cast(b, ACCY_U64, accy_mul(b, accy_blocks(b), accy_builder_threads(b)));
-}
 
 /* The slots that a short row leaves are last, and get the worst word, so they stay last. */
 static void winner_words_body(accy_builder *b, const accy_instance *instance) {
