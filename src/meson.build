@@ -16,5 +16,3 @@ internal_library = static_library(
   pic: true,
 )
 internal_dep = declare_dependency(link_with: internal_library, include_directories: internal_includes, dependencies: system_deps)
-
-subdir('check')

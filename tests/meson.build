@@ -15,7 +15,7 @@ test_dep = declare_dependency(
 host_tests = {}
 device_tests = {}
 fuzz_targets = {}
-foreach folder : ['core', 'ir', 'oracle', 'base', 'sort', 'rows', 'topk', 'scan', 'tuning', 'tools', 'hosts', 'threads']
+foreach folder : ['ir', 'oracle', 'device', 'pipeline', 'families', 'engine', 'tools']
   subdir(folder)
 endforeach
 

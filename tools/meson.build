@@ -4,7 +4,7 @@ tools_includes = include_directories('.')
 # `const struct cli_command <name>_command`.
 accy_sources = []
 accy_commands = []
-foreach folder : ['cli', 'measure', 'profile', 'accy', 'accygen']
+foreach folder : ['check', 'cli', 'measure', 'profile', 'accy', 'accygen']
   subdir(folder)
 endforeach
 

@@ -2,8 +2,8 @@
 #ifndef ACCY_ENGINE_H
 #define ACCY_ENGINE_H
 
+#include "families/blocks/ports.h"
 #include "families/families.h"
-#include "families/ports.h"
 
 #define MAX_ELEMENTS (UINT64_C(1) << 40)
 

@@ -1,6 +1,6 @@
 /* Turns a table's winners into branches of a plan's pipeline, so that a run looks nothing up. */
 #include "engine/tuning.h"
-#include "families/codec.h"
+#include "families/blocks/codec.h"
 
 #include <inttypes.h>
 #include <stdio.h>

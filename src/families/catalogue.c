@@ -1,11 +1,11 @@
+#include "families/blocks/ports.h"
 #include "families/families.h"
-#include "families/ports.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static const struct catalogue *const catalogues[] = {&base_catalogue, &sort_catalogue, &rows_catalogue,
-                                                     &keys_catalogue, &topk_catalogue, &scan_catalogue};
+static const struct catalogue *const catalogues[] = {&plain_catalogue, &sort_catalogue, &rows_catalogue,
+                                                     &keys_catalogue,  &topk_catalogue, &scan_catalogue};
 
 const accy_family *family_at(uint32_t index) {
     for (size_t i = 0; i < COUNT(catalogues); i++)

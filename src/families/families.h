@@ -22,7 +22,7 @@ struct catalogue {
     const accy_family *const *families;
     const struct structure *const *structures;
 };
-extern const struct catalogue base_catalogue, sort_catalogue, rows_catalogue, keys_catalogue, topk_catalogue,
+extern const struct catalogue plain_catalogue, sort_catalogue, rows_catalogue, keys_catalogue, topk_catalogue,
     scan_catalogue;
 
 /* Both give NULL past the last. */

@@ -1,4 +1,4 @@
-library_sources += files('catalogue.c', 'codec.c', 'collective.c', 'ports.c')
-foreach folder : ['base', 'sort', 'rows', 'keys', 'topk', 'scan']
+library_sources += files('catalogue.c')
+foreach folder : ['blocks', 'plain', 'sort', 'topk', 'scan']
   subdir(folder)
 endforeach

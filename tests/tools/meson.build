@@ -15,3 +15,4 @@ foreach device : ['oracle', 'cuda']
     timeout: 600,
   )
 endforeach
+subdir('accygen')

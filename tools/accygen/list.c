@@ -1,6 +1,6 @@
 /* --list: every kernel, radix pipeline and structure, with its options and limits. */
 #include "accygen.h"
-#include "families/base/plain.h"
+#include "families/plain/plain.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* From a name and options to a kernel, one radix pass or a whole structure. */
 #include "accygen.h"
-#include "families/base/plain.h"
+#include "families/plain/plain.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
  * before a tile is then at most 31 totals on each level, which a warp reads at once. No tile waits for
  * another's prefix, and the grouping of the operands does not depend on timing. */
 #include "families/scan/chain.h"
-#include "families/collective.h"
+#include "families/blocks/collective.h"
 
 enum {
     DEFAULT_THREADS = 256,

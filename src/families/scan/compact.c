@@ -1,7 +1,7 @@
 /* Select and unique: each tile marks the elements that it keeps, learns from the chain how many were kept
  * before it, and writes them out. A warp holds its elements in stripes of 32. */
-#include "families/codec.h"
-#include "families/collective.h"
+#include "families/blocks/codec.h"
+#include "families/blocks/collective.h"
 #include "families/scan/chain.h"
 #include "families/scan/scan.h"
 

@@ -1,6 +1,6 @@
 #include "families/scan/monoid.h"
-#include "families/codec.h"
-#include "families/collective.h"
+#include "families/blocks/codec.h"
+#include "families/blocks/collective.h"
 #include "pipeline/problem.h"
 
 #include <math.h>

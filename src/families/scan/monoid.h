@@ -2,7 +2,7 @@
 #ifndef ACCY_MONOID_H
 #define ACCY_MONOID_H
 
-#include "families/ports.h"
+#include "families/blocks/ports.h"
 
 struct monoid {
     accy_builder *b;

@@ -1,6 +1,6 @@
 /* Scan and reduce of short rows and segments. A row takes one lane for each of its runs, and a warp takes as
  * many whole rows at a time as its lanes hold. */
-#include "families/collective.h"
+#include "families/blocks/collective.h"
 #include "families/scan/chain.h"
 #include "families/scan/runs.h"
 #include "families/scan/scan.h"

@@ -1,5 +1,5 @@
 #include "families/scan/runs.h"
-#include "families/collective.h"
+#include "families/blocks/collective.h"
 
 /* A spare vector follows each row of banks, so that no access by run or by stripe meets a bank twice. */
 enum { BANK_ROW_BYTES = 128, PADDED_ROW_BYTES = BANK_ROW_BYTES + MAX_VECTOR_BYTES };

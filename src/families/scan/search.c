@@ -1,7 +1,7 @@
 /* Search: a binary search for each needle. */
-#include "families/codec.h"
-#include "families/collective.h"
-#include "families/ports.h"
+#include "families/blocks/codec.h"
+#include "families/blocks/collective.h"
+#include "families/blocks/ports.h"
 #include "families/scan/scan.h"
 
 enum { SEARCH_THREADS = 256 };

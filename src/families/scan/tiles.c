@@ -1,5 +1,5 @@
 /* Scan and reduce of rows of any length, a tile to a block. */
-#include "families/collective.h"
+#include "families/blocks/collective.h"
 #include "families/scan/chain.h"
 #include "families/scan/runs.h"
 #include "families/scan/scan.h"

@@ -1,6 +1,6 @@
 /* The default choice among the sorts, by shape, and the candidates that tuning may put in its place. */
-#include "families/rows/rows.h"
-#include "families/sort/radix.h"
+#include "families/sort/on_chip/rows.h"
+#include "families/sort/onesweep/radix.h"
 #include "families/sort/sort.h"
 
 #include <inttypes.h>

@@ -1,11 +1,4 @@
-library_sources += files(
-  'catalogue.c',
-  'choose.c',
-  'finish.c',
-  'histogram.c',
-  'move.c',
-  'onesweep.c',
-  'pass.c',
-  'rank.c',
-  'tiles.c',
-)
+library_sources += files('choose.c')
+foreach folder : ['onesweep', 'on_chip', 'multi_key']
+  subdir(folder)
+endforeach

@@ -1,6 +1,6 @@
 #include "families/topk/rank.h"
-#include "families/collective.h"
-#include "families/keys/words.h"
+#include "families/blocks/collective.h"
+#include "families/sort/multi_key/words.h"
 
 uint32_t rank_bits(const accy_problem *problem) {
     return (uint32_t)max_u64(compound_bits(problem), 1);

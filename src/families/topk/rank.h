@@ -2,8 +2,8 @@
 #ifndef ACCY_RANK_H
 #define ACCY_RANK_H
 
-#include "families/codec.h"
-#include "families/ports.h"
+#include "families/blocks/codec.h"
+#include "families/blocks/ports.h"
 
 enum { MAX_RANK_WORDS = (ACCY_MAX_KEYS * 65 + 31) / 32 + 1 };
 

@@ -1,6 +1,6 @@
 /* From the winners' positions to the results. The winners are in input order, so stable sorts by each word of
  * their ranks, the last first, put them in the final one. */
-#include "families/collective.h"
+#include "families/blocks/collective.h"
 #include "families/topk/topk.h"
 
 enum { THREADS = 256 };

@@ -3,7 +3,7 @@
 #ifndef ACCY_TOPK_H
 #define ACCY_TOPK_H
 
-#include "families/collective.h"
+#include "families/blocks/collective.h"
 #include "families/families.h"
 #include "families/topk/rank.h"
 

@@ -1,2 +1,0 @@
-check_sources += files('check_base.c')
-suite_names += 'base'

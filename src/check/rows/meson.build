@@ -1,2 +1,0 @@
-check_sources += files('key_functions.c', 'on_chip.c', 'properties.c')
-suite_names += ['on_chip', 'multi_key', 'any_sort', 'same_bytes', 'key_functions']

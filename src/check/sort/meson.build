@@ -1,2 +1,0 @@
-check_sources += files('sort.c')
-suite_names += ['sort', 'onesweep']

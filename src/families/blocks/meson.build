@@ -1,0 +1,1 @@
+library_sources += files('codec.c', 'collective.c', 'ports.c')

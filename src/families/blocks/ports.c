@@ -1,0 +1,233 @@
+#include "families/blocks/ports.h"
+
+#include <stdio.h>
+
+#define IN_COLUMN(field) offsetof(accy_column, field)
+#define IN_ARGS(field) offsetof(accy_args, field)
+
+static const struct {
+    const char *name;
+    accy_role role;
+    const char *extent;
+    size_t offset;
+} ports[PORT_KINDS] = {
+    [PORT_KEYS_IN] = {"keys_in", ACCY_OPERAND, "in_extent", IN_COLUMN(in)},
+    [PORT_KEYS_OUT] = {"keys_out", ACCY_RESULT, "out_extent", IN_COLUMN(out)},
+    [PORT_VALIDITY] = {"validity", ACCY_OPERAND, NULL, IN_COLUMN(validity)},
+    [PORT_VALUES_IN] = {"values_in", ACCY_OPERAND, "in_extent", IN_ARGS(values_in)},
+    [PORT_VALUES_OUT] = {"values_out", ACCY_RESULT, "out_extent", IN_ARGS(values_out)},
+    [PORT_INDICES] = {"indices", ACCY_RESULT, "out_extent", IN_ARGS(indices)},
+    [PORT_BEGINS] = {"begins", ACCY_OPERAND, "rows", IN_ARGS(begins)},
+    [PORT_ENDS] = {"ends", ACCY_OPERAND, "rows", IN_ARGS(ends)},
+    [PORT_COUNT] = {"count", ACCY_OPERAND, "1", IN_ARGS(count)},
+    [PORT_ROW_K] = {"row_k", ACCY_OPERAND, "rows", IN_ARGS(row_k)},
+    [PORT_MASK] = {"mask", ACCY_OPERAND, "n", IN_ARGS(mask)},
+    [PORT_NEEDLES] = {"needles", ACCY_OPERAND, "k", IN_ARGS(needles)},
+    [PORT_TOTALS] = {"totals", ACCY_RESULT, "rows", IN_ARGS(totals)},
+    [PORT_COUNT_OUT] = {"count_out", ACCY_RESULT, "1", IN_ARGS(count_out)},
+    [PORT_RUN_LENGTHS] = {"run_lengths", ACCY_RESULT, "n", IN_ARGS(run_lengths)},
+    [PORT_STATUS] = {"status", ACCY_RESULT, "has_status", IN_ARGS(status)},
+};
+
+struct port_name numbered_name(const char *name, uint32_t key) {
+    struct port_name result;
+    (void)snprintf(result.text, sizeof result.text, "%s%.0u", name, key); /* prints nothing for 0 */
+    return result;
+}
+
+struct port_name port_name(enum port port, uint32_t key) {
+    return numbered_name(ports[port].name, key);
+}
+
+accy_type value_unit(const accy_problem *problem) {
+    return problem->value_bytes ? unsigned_type(problem->value_bytes & -problem->value_bytes) : ACCY_NONE;
+}
+
+uint32_t value_units(const accy_problem *problem) {
+    return problem->value_bytes ? problem->value_bytes / accy_type_size(value_unit(problem)) : 0;
+}
+
+static accy_type when(bool condition, accy_type type) {
+    return condition ? type : ACCY_NONE;
+}
+
+accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
+    accy_operation operation = problem->operation;
+    accy_type type = problem->keys[key].type;
+    switch (port) {
+    case PORT_KEYS_IN: return type;
+    case PORT_KEYS_OUT:
+        return when(operation != ACCY_REDUCE && operation != ACCY_SEARCH &&
+                        !(problem->flags & ACCY_NO_KEYS_OUT),
+                    operation == ACCY_SCAN ? problem->result_type : type);
+    case PORT_VALIDITY: return when(problem->keys[key].nulls, ACCY_U8);
+    case PORT_VALUES_IN:
+    case PORT_VALUES_OUT: return value_unit(problem);
+    case PORT_INDICES: return problem->index_type;
+    case PORT_BEGINS:
+    case PORT_ENDS: return problem->offset_type;
+    case PORT_COUNT: return problem->count_type;
+    case PORT_ROW_K: return when(problem->flags & ACCY_ROW_K, ACCY_I32);
+    case PORT_MASK: return when(operation == ACCY_SELECT && !problem->function.build, ACCY_U8);
+    case PORT_NEEDLES: return when(operation == ACCY_SEARCH, type);
+    case PORT_TOTALS:
+        return when(operation == ACCY_REDUCE || (problem->flags & ACCY_TOTALS), problem->result_type);
+    case PORT_COUNT_OUT: return when(operation == ACCY_SELECT || operation == ACCY_UNIQUE, ACCY_U64);
+    case PORT_RUN_LENGTHS: return when(problem->flags & ACCY_RUN_LENGTHS, ACCY_U64);
+    default: return ACCY_U32;
+    }
+}
+
+static uint32_t port_copies(const accy_problem *problem, enum port port) {
+    return port <= PORT_VALIDITY ? problem->key_count : 1;
+}
+
+static bool has_output_rows(const accy_problem *problem) {
+    return problem->layout == ACCY_ROWS ? problem->operation != ACCY_REDUCE
+                                        : problem->layout && has_k(problem);
+}
+
+/* A scalar that the problem lacks is defined as its `otherwise`. */
+struct shape_scalar {
+    const char *name;
+    bool present;
+    const char *otherwise;
+    uint64_t value;
+};
+enum { SHAPE_SCALARS = 7 };
+
+static void list_scalars(const accy_problem *problem, const accy_args *args, struct shape_scalar *scalars) {
+    const struct shape_scalar list[SHAPE_SCALARS] = {
+        {"n", true, NULL, args->n},
+        {"rows", problem->layout != ACCY_FLAT, "1", args->rows},
+        {"stride", problem->layout == ACCY_ROWS, "n", args->stride},
+        {"k", has_k(problem), "n", args->k},
+        {"out_stride", has_output_rows(problem), "k", args->out_stride},
+        {"fill_index", problem->operation == ACCY_TOP_K, "0", (uint64_t)args->fill_index},
+        {"has_status", true, NULL, args->status != NULL}};
+    memcpy(scalars, list, sizeof list);
+}
+
+static void declare_scalars(accy_pipeline *p, const accy_problem *problem) {
+    struct shape_scalar scalars[SHAPE_SCALARS];
+    list_scalars(problem, &(accy_args){0}, scalars);
+    for (uint32_t i = 0; i < SHAPE_SCALARS; i++) {
+        if (scalars[i].present)
+            accy_pipeline_scalar(p, scalars[i].name);
+        else
+            accy_pipeline_define(p, scalars[i].name, "%s", scalars[i].otherwise);
+    }
+    for (uint32_t key = 0; key < problem->key_count; key++)
+        if (problem->keys[key].nulls)
+            accy_pipeline_scalar(p, numbered_name("validity_offset", key).text);
+    bool rows = problem->layout == ACCY_ROWS;
+    accy_pipeline_define(p, "total", rows ? "rows * n" : "n");
+    accy_pipeline_define(p, "in_extent", rows ? "total ? (rows - 1) * stride + n : 0" : "n");
+    accy_pipeline_define(p, "out_extent",
+                         has_output_rows(problem) ? "rows * k ? (rows - 1) * out_stride + k : 0" : "k");
+}
+
+static void declare_port(accy_pipeline *p, const accy_problem *problem, enum port port, uint32_t key) {
+    accy_type type = port_type(problem, port, key);
+    struct port_name name = port_name(port, key);
+    uint32_t width = port == PORT_VALUES_IN || port == PORT_VALUES_OUT ? value_units(problem)
+                     : port <= PORT_KEYS_OUT || port == PORT_NEEDLES   ? problem->keys[key].fields
+                                                                       : 1;
+    if (port == PORT_VALIDITY)
+        accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "in_extent ? ceil(in_extent + %s, 8) : 0",
+                             numbered_name("validity_offset", key).text);
+    else
+        accy_pipeline_buffer(p, ports[port].role, name.text, type, width > 1 ? "%s * %u" : "%s",
+                             ports[port].extent, width);
+    if (pipeline_failed(p))
+        return;
+    struct buffer *buffer = &p->buffers[p->buffer_count - 1];
+    buffer->optional = port == PORT_STATUS;
+    if ((problem->flags & ACCY_IN_PLACE) && (port == PORT_KEYS_OUT || port == PORT_VALUES_OUT))
+        buffer->twin = buffer[-(int)port_copies(problem, port)].name;
+}
+
+accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *problem, const char *name,
+                                uint32_t version) {
+    char target[ACCY_MAX_NAME];
+    (void)snprintf(target, sizeof target, "accy.%s.%s",
+                   problem->operation == ACCY_TOP_K ? "top_k" : operation_name(problem->operation), name);
+    accy_pipeline *p = accy_pipeline_create(registry, target, version);
+    declare_scalars(p, problem);
+    for (enum port port = 0; port < PORT_KINDS; port++)
+        for (uint32_t key = 0; key < port_copies(problem, port); key++)
+            if (port_type(problem, port, key))
+                declare_port(p, problem, port, key);
+    return p;
+}
+
+void port_values(const accy_problem *problem, const accy_args *args, const accy_column *columns,
+                 struct port_values *values) {
+    struct shape_scalar scalars[SHAPE_SCALARS];
+    uint16_t scalar_count = 0, buffer_count = 0;
+    list_scalars(problem, args, scalars);
+    for (uint32_t i = 0; i < SHAPE_SCALARS; i++)
+        if (scalars[i].present)
+            values->scalars[scalar_count++] = scalars[i].value;
+    for (uint32_t key = 0; key < problem->key_count; key++)
+        if (problem->keys[key].nulls)
+            values->scalars[scalar_count++] = columns ? columns[key].validity_offset : UINT32_MAX;
+    for (enum port port = 0; columns && port < PORT_KINDS; port++) {
+        for (uint32_t key = 0; key < port_copies(problem, port); key++) {
+            const char *holder = port <= PORT_VALIDITY ? (const char *)&columns[key] : (const char *)args;
+            if (port_type(problem, port, key))
+                memcpy(&values->buffers[buffer_count++], holder + ports[port].offset, sizeof(void *));
+        }
+    }
+    values->args =
+        (accy_pipeline_args){sizeof values->args, scalar_count,    buffer_count,          values->scalars,
+                             values->buffers,     args->workspace, args->workspace_bytes, args->stream};
+}
+
+accy_val key_port(accy_builder *b, const accy_problem *problem, enum port port, uint32_t key) {
+    return accy_param(b, port_name(port, key).text, port_type(problem, port, key),
+                      ports[port].role == ACCY_OPERAND ? ACCY_READ : ACCY_WRITE);
+}
+
+accy_val scalar(accy_builder *b, const char *name) {
+    return accy_param(b, name, ACCY_U64, ACCY_SCALAR);
+}
+
+accy_ordering input_ordering(const accy_problem *problem) {
+    return problem->flags & ACCY_IN_PLACE ? ACCY_PLAIN : ACCY_READ_ONLY;
+}
+
+void flag_status(accy_builder *b, accy_val condition, uint32_t bits) {
+    ACCY_GUARD_DO (b, accy_and(b, condition, accy_ne(b, scalar(b, "has_status"), 0))) {
+        accy_atomic(b, ACCY_ATOMIC_OR, accy_param(b, ports[PORT_STATUS].name, ACCY_U32, ACCY_WRITE), 0, bits);
+    }
+}
+
+/* A negative number becomes one far above any count. */
+static accy_val load_position(accy_builder *b, const accy_problem *problem, enum port which, accy_val index) {
+    return accy_cast(b, ACCY_U64, accy_load_as(b, port(b, problem, which), index, ACCY_READ_ONLY));
+}
+
+struct row row_at(accy_builder *b, const accy_problem *problem, accy_val index) {
+    struct row row = {accy_u64(b, 0), accy_u64(b, 0), scalar(b, "n")};
+    if (problem->count_type) {
+        accy_val count = load_position(b, problem, PORT_COUNT, accy_u32(b, 0));
+        accy_val negative = type_in(problem->count_type, SIGNED)
+                                ? accy_lt(b, accy_bitcast(b, ACCY_I64, count), 0)
+                                : accy_const(b, ACCY_PRED, 0);
+        flag_status(b, accy_gt(b, count, row.length), ACCY_BAD_COUNT);
+        row.length = accy_select(b, negative, 0, accy_min(b, count, row.length));
+    } else if (problem->layout == ACCY_ROWS) {
+        row.in = accy_mul(b, index, scalar(b, "stride"));
+    } else if (problem->layout == ACCY_SEGMENTS) {
+        accy_val begin = load_position(b, problem, PORT_BEGINS, index);
+        accy_val end = load_position(b, problem, PORT_ENDS, index);
+        accy_val bad = accy_or(b, accy_gt(b, begin, end), accy_gt(b, end, row.length));
+        flag_status(b, bad, ACCY_BAD_OFFSETS);
+        row.in = row.out = accy_select(b, bad, 0, begin);
+        row.length = accy_select(b, bad, 0, accy_sub(b, end, begin));
+    }
+    if (has_output_rows(problem))
+        row.out = accy_mul(b, index, scalar(b, "out_stride"));
+    return row;
+}

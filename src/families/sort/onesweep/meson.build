@@ -1,0 +1,10 @@
+library_sources += files(
+  'catalogue.c',
+  'finish.c',
+  'histogram.c',
+  'move.c',
+  'onesweep.c',
+  'pass.c',
+  'rank.c',
+  'tiles.c',
+)

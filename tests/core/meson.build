@@ -1,1 +1,0 @@
-device_tests += {'kernel': files('test_kernel.c'), 'api': files('test_api.c')}

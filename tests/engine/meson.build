@@ -1,0 +1,2 @@
+device_tests += {'api': files('test_api.c'), 'threads': files('test_threads.c')}
+subdir('tuning')

@@ -1,1 +1,0 @@
-device_tests += {'radix': files('test_radix.c')}

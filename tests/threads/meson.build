@@ -1,1 +1,0 @@
-device_tests += {'threads': files('test_threads.c')}

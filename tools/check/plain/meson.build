@@ -1,0 +1,2 @@
+check_sources += files('plain.c')
+suite_names += 'plain'
