@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Counts accy's work on the PTX simulator, as sm_90, beside CUB's and the targets.
 
-The simulator's build is ACCY_PTXSIM_BUILD. ptxas and nvdisasm must be on PATH.
+ptxas and nvdisasm must be on PATH.
 """
 
 import argparse
@@ -114,13 +114,13 @@ def summarise(events: list[Event], elements: int) -> Counts:
     }
 
 
-def simulate(command: list[str]) -> tuple[str, list[Event]]:
+def simulate(build: Path, command: list[str]) -> tuple[str, list[Event]]:
     """Runs a program on the simulator with its default schedule."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith("PTXSIM_")}
     kept |= {k: os.environ[k] for k in ("PTXSIM_CACHE", "PTXSIM_PROFILE") if k in os.environ}
     with tempfile.TemporaryDirectory() as folder:
         stats = Path(folder) / "stats.jsonl"
-        env = kept | {"LD_LIBRARY_PATH": os.environ["ACCY_PTXSIM_BUILD"], "PTXSIM_STATS": str(stats)}
+        env = kept | {"LD_LIBRARY_PATH": str(build / "simulator"), "PTXSIM_STATS": str(stats)}
         done = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True)
         return done.stdout, read_events(stats)
 
@@ -143,7 +143,7 @@ def count_accy(name: str, args: argparse.Namespace) -> Counts | None:
     if args.check or args.record:
         command += ["--most", str(GATE_ELEMENTS)]
     try:
-        output, events = simulate(command)
+        output, events = simulate(args.build, command)
     except subprocess.CalledProcessError:
         return None
     shape = json.loads(output)
@@ -207,7 +207,7 @@ def record_cub(folder: Path) -> None:
         path = folder / f"{case.replace(' ', '_')}.jsonl"
         if path.exists():
             counts[case] = summarise(read_events(path), int(case.split()[1]))
-    source = "bench/counts.py --record-cub, from the simulator's check/baselines.sh, as sm_90"
+    source = "bench/counts.py --record-cub, from tests/simulator/cub/baselines, as sm_90"
     write_record(CUB_RECORD, source, counts)
 
 
@@ -257,8 +257,6 @@ def main() -> int:
     if args.record_cub:
         record_cub(args.record_cub)
         return 0
-    if not os.environ.get("ACCY_PTXSIM_BUILD"):
-        sys.exit("counts.py: set ACCY_PTXSIM_BUILD to a build of the simulator")
     names = args.workloads or list(ROWS)
     with ThreadPoolExecutor(args.jobs) as pool:
         counted = zip(names, pool.map(lambda name: count_accy(name, args), names), strict=True)

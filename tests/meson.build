@@ -4,6 +4,19 @@ if not cmocka.found()
   subdir_done()
 endif
 
+# The simulator is the driver of every test, unless `--setup gpu` leaves them the machine's own.
+simulator_folder = get_option('simulator')
+if simulator_folder == ''
+  add_languages('cpp', native: false)
+  subdir('simulator')
+  simulator_folder = 'tests/simulator'
+endif
+run_command('ln', '-sfn', simulator_folder, meson.project_build_root() / 'simulator', check: true)
+simulated = environment()
+simulated.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'simulator')
+add_test_setup('simulator', env: simulated, is_default: true)
+add_test_setup('gpu', exclude_suites: ['host', 'oracle', 'simulator'])
+
 test_dep = declare_dependency(
   link_with: static_library('test_support', 'support.c', dependencies: [check_dep, cmocka], build_by_default: false),
   include_directories: include_directories('.'),
