@@ -26,7 +26,8 @@ enum {
     ACCY_MAX_PARAMS = 64,
     ACCY_MAX_SHARED_ARRAYS = 32,
     ACCY_MAX_SHARED_BYTES = 227 << 10, /* a device may allow less; every one allows 64 KiB */
-    ACCY_MAX_NAME = 160                /* names are C identifiers */
+    ACCY_MAX_PREFETCH_BYTES = 128 << 10,
+    ACCY_MAX_NAME = 160 /* names are C identifiers */
 };
 
 /* Where an op was built. `file` must outlive the kernel, or be NULL. */
@@ -164,7 +165,11 @@ enum {
     ACCY_OP_SHUFFLE_XOR,
     ACCY_OP_WARP_SUM, /* these three take 32-bit integers */
     ACCY_OP_WARP_MIN,
-    ACCY_OP_WARP_MAX
+    ACCY_OP_WARP_MAX,
+    /* Each is accy_barrier, and a vote on a predicate among all threads of the block. */
+    ACCY_OP_BARRIER_ANY,
+    ACCY_OP_BARRIER_ALL,
+    ACCY_OP_BARRIER_COUNT /* a u32 */
 };
 
 ACCY_API accy_val accy_op0_at(accy_builder *b, accy_site site, accy_op op);
@@ -235,6 +240,9 @@ ACCY_API accy_val accy_bitcast_at(accy_builder *b, accy_site site, accy_type typ
 #define accy_warp_sum(b, x) accy_op1(b, ACCY_OP_WARP_SUM, x)
 #define accy_warp_min(b, x) accy_op1(b, ACCY_OP_WARP_MIN, x)
 #define accy_warp_max(b, x) accy_op1(b, ACCY_OP_WARP_MAX, x)
+#define accy_barrier_any(b, x) accy_op1(b, ACCY_OP_BARRIER_ANY, x)
+#define accy_barrier_all(b, x) accy_op1(b, ACCY_OP_BARRIER_ALL, x)
+#define accy_barrier_count(b, x) accy_op1(b, ACCY_OP_BARRIER_COUNT, x)
 
 /* ---- Memory ----
  *
@@ -262,11 +270,23 @@ ACCY_API accy_val accy_load_at(accy_builder *b, accy_site site, accy_val buffer,
                                accy_ordering ordering);
 ACCY_API void accy_store_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index, accy_val value,
                             accy_ordering ordering);
-/* `width` (1, 2 or 4) elements in one access of at most 16 bytes, which must be aligned to its size. */
+/* `width` (1, 2 or 4) elements in one access of at most 16 bytes, which must be aligned to its size.
+ * With ACCY_RELAXED each element is atomic by itself: a load may see part of a store. */
 ACCY_API void accy_load_vector_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index,
                                   accy_val *values, uint32_t width, accy_ordering ordering);
 ACCY_API void accy_store_vector_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index,
                                    const accy_val *values, uint32_t width, accy_ordering ordering);
+
+/* Starts to copy `width` (1, 2 or 4) elements from global memory to shared, past the registers. They are 4, 8
+ * or 16 bytes, aligned as a vector. The thread is reading the one place and writing the other until its next
+ * accy_await_copies, whatever barriers lie between. Before sm_80 it is a load and a store. */
+ACCY_API void accy_copy_async_at(accy_builder *b, accy_site site, accy_val to, accy_val to_index,
+                                 accy_val from, accy_val from_index, uint32_t width);
+/* Asks for `count` elements of global memory to be brought into the L2 cache, and changes no result. They
+ * must lie in the buffer. One element brings its line of 128 bytes. A longer range is one instruction from
+ * sm_90 on; before that it is one for each line, which is better shared out among threads. */
+ACCY_API void accy_prefetch_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index,
+                               uint32_t count);
 
 typedef uint32_t accy_atomic_op;
 enum {
@@ -289,7 +309,8 @@ typedef uint32_t accy_sync;
 enum {
     ACCY_SYNC_BLOCK, /* every thread of the block must reach it */
     ACCY_SYNC_WARP,  /* every lane of the warp must; lanes need it to see each other's stores */
-    ACCY_SYNC_FENCE  /* acquire and release across the GPU, for the relaxed accesses around it */
+    ACCY_SYNC_FENCE, /* acquire and release across the GPU, for the relaxed accesses around it */
+    ACCY_SYNC_COPIES /* waits for the thread's own asynchronous copies; others need a barrier after it */
 };
 ACCY_API void accy_sync_at(accy_builder *b, accy_site site, accy_sync kind);
 /* A barrier for every thread of the grid. `counter` is a global u32 that is zero at launch. The launch
@@ -306,8 +327,16 @@ ACCY_API void accy_grid_barrier_at(accy_builder *b, accy_site site, accy_val cou
 #define accy_store(b, buffer, index, value) accy_store_as(b, buffer, index, value, ACCY_PLAIN)
 #define accy_load_vector(b, buffer, index, values, width, ordering) \
     accy_load_vector_at(b, ACCY_HERE, buffer, ACCY_VAL(index), values, width, ordering)
+#define accy_store_vector_as(b, buffer, index, values, width, ordering) \
+    accy_store_vector_at(b, ACCY_HERE, buffer, ACCY_VAL(index), values, width, ordering)
 #define accy_store_vector(b, buffer, index, values, width) \
-    accy_store_vector_at(b, ACCY_HERE, buffer, ACCY_VAL(index), values, width, ACCY_PLAIN)
+    accy_store_vector_as(b, buffer, index, values, width, ACCY_PLAIN)
+#define accy_copy_async(b, to, to_index, from, from_index, width) \
+    accy_copy_async_at(b, ACCY_HERE, to, ACCY_VAL(to_index), from, ACCY_VAL(from_index), width)
+#define accy_await_copies(b) accy_sync_at(b, ACCY_HERE, ACCY_SYNC_COPIES)
+#define accy_prefetch_range(b, buffer, index, count) \
+    accy_prefetch_at(b, ACCY_HERE, buffer, ACCY_VAL(index), count)
+#define accy_prefetch(b, buffer, index) accy_prefetch_range(b, buffer, index, 1)
 #define accy_atomic_as(b, op, buffer, index, value, ordering) \
     accy_atomic_at(b, ACCY_HERE, op, buffer, ACCY_VAL(index), ACCY_VAL(value), ordering)
 #define accy_atomic(b, op, buffer, index, value) accy_atomic_as(b, op, buffer, index, value, ACCY_RELAXED)

@@ -83,28 +83,81 @@ static void add_operand(accy_builder *b, struct inst *inst, accy_val buffer, acc
     inst->operand[inst->count++] = builder_resolve(b, inst->site, value, value_type(accy_type_of(b, buffer)));
 }
 
+/* Splits a relaxed vector, so that the oracle lets other threads in between its elements. */
+static struct inst element_of(const accy_builder *b, struct inst access, uint32_t i) {
+    access.imm += (uint64_t)i * accy_type_size(operand_of(b->kernel, &access, 0)->type);
+    access.vector = i ? 0 : access.width;
+    access.width = 1;
+    if (access.op == OP_STORE) {
+        access.operand[1] = access.operand[1 + i];
+        memset(access.operand + 2, 0, (MAX_OPERANDS - 2) * sizeof *access.operand);
+        access.count = 2;
+    }
+    return access;
+}
+
+static bool is_relaxed_vector(const accy_builder *b, const struct inst *access) {
+    return !builder_failed(b) && access->ordering == ACCY_RELAXED && access->width > 1;
+}
+
+static void emit_load(accy_builder *b, struct inst inst, accy_val *values) {
+    bool split = is_relaxed_vector(b, &inst);
+    uint32_t load = split ? 0 : builder_emit(b, inst);
+    for (uint32_t i = 0; i < inst.width && i < 4; i++) {
+        struct inst part = {.op = OP_PART, .count = 1, .operand = {load}, .imm = i, .site = inst.site};
+        uint32_t id = split ? builder_emit(b, element_of(b, inst, i)) : i ? builder_emit(b, part) : load;
+        values[i] = builder_value(b, id);
+    }
+}
+
+static void emit_store(accy_builder *b, struct inst inst, accy_val buffer, const accy_val *values) {
+    for (uint32_t i = 0; i < inst.width && !builder_failed(b); i++)
+        add_operand(b, &inst, buffer, values[i]);
+    if (is_relaxed_vector(b, &inst))
+        for (uint32_t i = 0; i < inst.width; i++)
+            builder_emit(b, element_of(b, inst, i));
+    else
+        builder_emit(b, inst);
+}
+
 void accy_load_vector_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index, accy_val *values,
                          uint32_t width, accy_ordering ordering) {
-    if (!values) {
+    if (values)
+        emit_load(b, access_to(b, site, OP_LOAD, buffer, index, width, ordering), values);
+    else
         builder_misuse(b, site, "load: the array of values is NULL");
-        return;
-    }
-    uint32_t load = builder_emit(b, access_to(b, site, OP_LOAD, buffer, index, width, ordering));
-    for (uint32_t i = 0; i < width && i < 4; i++) {
-        struct inst part = {.op = OP_PART, .count = 1, .operand = {load}, .imm = i, .site = site};
-        values[i] = builder_value(b, i ? builder_emit(b, part) : load);
-    }
 }
 
 void accy_store_vector_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index,
                           const accy_val *values, uint32_t width, accy_ordering ordering) {
-    if (!values) {
+    if (values)
+        emit_store(b, access_to(b, site, OP_STORE, buffer, index, width, ordering), buffer, values);
+    else
         builder_misuse(b, site, "store: the array of values is NULL");
-        return;
+}
+
+void accy_copy_async_at(accy_builder *b, accy_site site, accy_val to, accy_val to_index, accy_val from,
+                        accy_val from_index, uint32_t width) {
+    struct inst load = access_to(b, site, OP_LOAD, from, from_index, width, ACCY_PLAIN);
+    struct inst store = access_to(b, site, OP_STORE, to, to_index, width, ACCY_PLAIN);
+    if (accy_type_of(b, to) != accy_type_of(b, from))
+        builder_misuse(b, site, "an asynchronous copy needs two buffers of one type");
+    load.async = store.async = true;
+    accy_val values[4] = {{0}};
+    emit_load(b, load, values);
+    emit_store(b, store, to, values);
+}
+
+void accy_prefetch_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index, uint32_t count) {
+    struct inst inst = access_to(b, site, OP_PREFETCH, buffer, index, 1, ACCY_PLAIN);
+    uint64_t bytes = (uint64_t)count * accy_type_size(accy_type_of(b, buffer));
+    if (!count || bytes > ACCY_MAX_PREFETCH_BYTES)
+        builder_misuse(b, site, "a prefetch takes from one element to %u bytes", ACCY_MAX_PREFETCH_BYTES);
+    /* The instruction for a range takes whole vectors. */
+    if (bytes >= MAX_VECTOR_BYTES) {
+        inst.op = OP_PREFETCH_RANGE;
+        inst.operand[inst.count++] = accy_const_at(b, site, ACCY_U32, bytes - bytes % MAX_VECTOR_BYTES).id;
     }
-    struct inst inst = access_to(b, site, OP_STORE, buffer, index, width, ordering);
-    for (uint32_t i = 0; i < width && !builder_failed(b); i++)
-        add_operand(b, &inst, buffer, values[i]);
     builder_emit(b, inst);
 }
 
@@ -140,8 +193,10 @@ accy_val accy_compare_swap_at(accy_builder *b, accy_site site, accy_val buffer, 
 }
 
 void accy_sync_at(accy_builder *b, accy_site site, accy_sync kind) {
-    static const uint8_t ops[] = {
-        [ACCY_SYNC_BLOCK] = OP_BARRIER, [ACCY_SYNC_WARP] = OP_WARP_BARRIER, [ACCY_SYNC_FENCE] = OP_FENCE};
+    static const uint8_t ops[] = {[ACCY_SYNC_BLOCK] = OP_BARRIER,
+                                  [ACCY_SYNC_WARP] = OP_WARP_BARRIER,
+                                  [ACCY_SYNC_FENCE] = OP_FENCE,
+                                  [ACCY_SYNC_COPIES] = OP_AWAIT_COPIES};
     if (kind < COUNT(ops))
         builder_emit(b, (struct inst){.op = ops[kind], .site = site});
     else

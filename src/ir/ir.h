@@ -18,7 +18,7 @@ __extension__ typedef unsigned __int128 uint128;
 
 /* The ops that users reach only through functions of their own. */
 enum {
-    OP_LOGIC3 = ACCY_OP_WARP_MAX + 1, /* imm: the truth table */
+    OP_LOGIC3 = ACCY_OP_BARRIER_COUNT + 1, /* imm: the truth table */
     OP_CAST,
     OP_BITCAST,
     OP_SLICE, /* buffer, index */
@@ -31,6 +31,9 @@ enum {
     OP_PART,
     OP_STORE,  /* buffer, elements; imm as for LOAD */
     OP_ATOMIC, /* buffer, value, and for a compare-swap the expected one; imm as for LOAD */
+    OP_AWAIT_COPIES,
+    OP_PREFETCH,       /* buffer; imm as for LOAD */
+    OP_PREFETCH_RANGE, /* buffer, a constant count of bytes; imm as for LOAD */
     OP_BARRIER,
     OP_WARP_BARRIER,
     OP_FENCE,
@@ -49,6 +52,7 @@ enum op_kind {
     KIND_PURE, /* a function of its operands: folded, shared and dropped if unused */
     KIND_LEAF, /* the same throughout a thread: lives outside all regions */
     KIND_WARP,
+    KIND_BARRIER, /* of the block */
     KIND_MEMORY,
     KIND_CONTROL
 };
@@ -106,6 +110,9 @@ struct inst {
     uint8_t width;    /* elements in an access */
     uint8_t ordering; /* of an access */
     uint8_t atomic;
+    /* The elements of a relaxed vector are separate accesses, in a row. In the first, their number. */
+    uint8_t vector;
+    bool async; /* it is the LOAD of an asynchronous copy, or the STORE of all that this gives */
     uint32_t operand[MAX_OPERANDS];
     uint32_t uses; /* set when the kernel is finished */
     uint64_t imm;
@@ -132,6 +139,10 @@ struct accy_kernel {
 
 static inline const struct inst *operand_of(const accy_kernel *kernel, const struct inst *inst, uint32_t i) {
     return &kernel->insts[inst->operand[i]];
+}
+
+static inline bool is_prefetch(const struct inst *inst) {
+    return inst->op == OP_PREFETCH || inst->op == OP_PREFETCH_RANGE;
 }
 
 /* The type on which an op of the table works. */

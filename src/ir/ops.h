@@ -71,7 +71,13 @@
     X(OP_PART, "part", MEMORY, CUSTOM, 0, "") \
     X(OP_STORE, "store", MEMORY, CUSTOM, 0, 0) \
     X(OP_ATOMIC, "atomic", MEMORY, CUSTOM, 0, 0) \
-    X(OP_BARRIER, "barrier", MEMORY, CUSTOM, 0, "bar.sync 0") \
+    X(OP_AWAIT_COPIES, "await_copies", MEMORY, CUSTOM, 0, "cp.async.wait_all") \
+    X(OP_PREFETCH, "prefetch", MEMORY, CUSTOM, 0, "prefetch.global.L2 $a") \
+    X(OP_PREFETCH_RANGE, "prefetch_range", MEMORY, CUSTOM, 0, "{ .reg .b64 a; add.s64 a, $0, $i; and.b64 a, a, -16; cp.async.bulk.prefetch.L2.global [a], $1; }") \
+    X(OP_BARRIER, "barrier", BARRIER, CUSTOM, 0, "bar.sync 0") \
+    X(ACCY_OP_BARRIER_ANY, "barrier_any", BARRIER, UNARY, PREDICATES, "bar.red.or.pred $d, 0, $0") \
+    X(ACCY_OP_BARRIER_ALL, "barrier_all", BARRIER, UNARY, PREDICATES, "bar.red.and.pred $d, 0, $0") \
+    X(ACCY_OP_BARRIER_COUNT, "barrier_count", BARRIER, TO_WORD, PREDICATES, "bar.red.popc.u32 $d, 0, $0") \
     X(OP_WARP_BARRIER, "warp_barrier", MEMORY, CUSTOM, 0, "bar.warp.sync -1") \
     X(OP_FENCE, "fence", MEMORY, CUSTOM, 0, "fence.acq_rel.gpu") \
     X(OP_COPY, "copy", CONTROL, CUSTOM, 0, "mov.$b $d, $0") \
@@ -81,6 +87,15 @@
     X(OP_LOOP, "loop", CONTROL, CUSTOM, 0, 0) \
     X(OP_WHILE, "while", CONTROL, CUSTOM, 0, 0) \
     X(OP_END, "end", CONTROL, CUSTOM, 0, 0)
+
+/* Each op's least architecture is sm_70, unless it is here. Columns: op, the least architecture and PTX version
+ * that have its instruction, and the emitter's function that does the same without it. */
+#define LATER_OPS(X) \
+    X(ACCY_OP_WARP_SUM, 80, 70, emit_butterfly) \
+    X(ACCY_OP_WARP_MIN, 80, 70, emit_butterfly) \
+    X(ACCY_OP_WARP_MAX, 80, 70, emit_butterfly) \
+    X(OP_AWAIT_COPIES, 80, 70, emit_nothing) \
+    X(OP_PREFETCH_RANGE, 90, 80, emit_line_prefetches)
 /* clang-format on */
 
 #endif

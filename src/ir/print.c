@@ -23,6 +23,8 @@ static void print_inst(struct text *out, const accy_kernel *kernel, uint32_t id)
         text_printf(out, "%%%u: %s%s = ", id, accy_type_name(inst->type), inst->space ? "[]" : "");
     text_printf(out, "%s%s%s", op_info[inst->op].name, inst->op == OP_ATOMIC ? atomics[inst->atomic] : "",
                 orderings[inst->ordering]);
+    if (inst->async)
+        text_put(out, ".async");
     if (inst->width > 1)
         text_printf(out, ".v%u", inst->width);
     for (uint32_t i = 0; i < inst->count; i++) {

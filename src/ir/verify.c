@@ -79,10 +79,14 @@ static const char *verify_access(const accy_kernel *kernel, struct inst *inst) {
         return "it does not take this ordering";
     if (inst->ordering == ACCY_READ_ONLY && buffer->space != SPACE_GLOBAL)
         return "only global memory can be read-only";
-    if (inst->width * accy_type_size(buffer->type) > MAX_VECTOR_BYTES)
+    if (max_u64(inst->width, inst->vector) * accy_type_size(buffer->type) > MAX_VECTOR_BYTES)
         return "an access is at most 16 bytes wide";
     if (inst->width > 1 && inst->ordering >= ACCY_RELAXED)
-        return "a vector access cannot be atomic";
+        return "a vector access cannot acquire or release";
+    if (inst->async && buffer->space != (inst->op == OP_LOAD ? SPACE_GLOBAL : SPACE_SHARED))
+        return "an asynchronous copy goes from global memory to shared";
+    if (inst->async && inst->width * accy_type_size(buffer->type) < 4)
+        return "an asynchronous copy is at least 4 bytes wide";
     for (uint32_t i = 1; i < inst->count; i++)
         if (!is_value(operand_of(kernel, inst, i), TYPE_BIT(type)))
             return "the value must be of the buffer's type";
@@ -126,6 +130,8 @@ const char *verify_inst(const accy_kernel *kernel, struct inst *inst) {
     case OP_LOAD:
     case OP_STORE:
     case OP_ATOMIC: return verify_access(kernel, inst);
+    case OP_PREFETCH:
+    case OP_PREFETCH_RANGE: return x->space == SPACE_GLOBAL ? NULL : "it takes a buffer in global memory";
     case OP_PART:
     case OP_COPY: inst->type = x->type; return x->space ? "a region cannot carry a buffer" : NULL;
     case OP_ASSIGN: return is_value(y, TYPE_BIT(x->type)) ? NULL : "a carried value must keep its type";

@@ -1,4 +1,4 @@
-/* The operations in which the lanes of a warp see each other's values. */
+/* The operations in which the lanes of a warp, or the threads of a block, see each other's values. */
 #include "oracle/machine.h"
 
 uint32_t true_lanes(const uint64_t *predicate) {
@@ -66,4 +66,16 @@ void run_collective(struct operation operation, uint64_t *out, const uint64_t *x
             out[lane] = x[source_lane(operation.op, lane, y[lane] % WARP_SIZE)];
         break;
     }
+}
+
+void run_vote(const struct launch *launch, struct block *block) {
+    const struct program_step *step = &launch->program->steps[block->warps->pc];
+    uint32_t count = 0;
+    EACH_WARP (warp, launch, block)
+        count += (uint32_t)__builtin_popcount(true_lanes(slot_of(launch, warp, step->operand[0])));
+    uint32_t result = step->operation.op == ACCY_OP_BARRIER_ANY   ? count != 0
+                      : step->operation.op == ACCY_OP_BARRIER_ALL ? count == launch->kernel->threads
+                                                                  : count;
+    EACH_WARP (warp, launch, block)
+        broadcast(slot_of(launch, warp, step->result), result);
 }

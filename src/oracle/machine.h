@@ -74,7 +74,8 @@ struct warp {
     lanes *slots;
     /* Accesses are stamped with `clock`. Those up to `settled` are ordered before all the warp's lanes. */
     uint64_t clock, settled;
-    struct thread_order *threads; /* only where the program releases */
+    struct thread_order *threads;   /* only where the program releases */
+    struct pending_access *pending; /* the halves of its asynchronous copies, latest first */
 };
 
 /* A parameter's memory or a shared array. */
@@ -113,6 +114,7 @@ struct launch {
     struct block *in_flight;
     lanes *uniform;
     lanes *spare; /* slots for a warp whose lanes drift apart */
+    struct pending_access *unused_pending;
     struct arena arena;
     accy_error *error;
 
@@ -132,6 +134,7 @@ struct launch {
 struct access {
     const struct inst *inst;
     const struct inst *buffer;
+    const uint64_t *places; /* the buffer's value in each lane */
     struct region *region;
     uint32_t bytes; /* of each lane */
     uint32_t count;
@@ -161,11 +164,19 @@ accy_status run_warp(struct launch *launch, struct warp *warp);
 uint32_t true_lanes(const uint64_t *predicate);
 void broadcast(uint64_t *out, uint64_t value);
 void run_collective(struct operation operation, uint64_t *out, const uint64_t *x, const uint64_t *y);
+/* For a block whose warps are all at a barrier that votes. */
+void run_vote(const struct launch *launch, struct block *block);
 
-/* memory.c: the load, store or atomic at the warp's pc. */
+/* memory.c: the load, store, atomic or prefetch at the warp's pc. */
 accy_status run_access(struct launch *launch, struct warp *warp);
+accy_status check_access(struct launch *launch, struct warp *warp, const struct access *access);
 void run_slice(const struct inst *inst, accy_type index_type, uint64_t *restrict out, const uint64_t *buffer,
                const uint64_t *index);
+
+/* copies.c: keeps a half of an asynchronous copy, which has just been run, until its threads await it. */
+accy_status defer_access(struct launch *launch, struct warp *warp, const struct access *access);
+accy_status await_copies(struct launch *launch, struct warp *warp);
+void forget_copies(struct launch *launch, struct warp *warp);
 
 /* races.c */
 struct record_layout record_layout_for(const accy_kernel *kernel, uint32_t blocks);
@@ -189,8 +200,8 @@ void count_access(struct oracle_counters *counters, const struct access *access)
 accy_status report(const struct launch *launch, const struct warp *warp, uint32_t lane, const char *format,
                    ...) PRINTF(4);
 /* The same, going on from the name of the element that the lane accesses. */
-accy_status report_access(const struct launch *launch, const struct warp *warp, uint32_t lane,
-                          const char *format, ...) PRINTF(4);
+accy_status report_access(const struct launch *launch, const struct warp *warp, const struct access *access,
+                          uint32_t lane, const char *format, ...) PRINTF(5);
 /* Such as "relaxed load at scan.c:40". */
 struct op_text {
     char text[128];

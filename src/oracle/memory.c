@@ -12,37 +12,43 @@ void run_slice(const struct inst *inst, accy_type index_type, uint64_t *restrict
             (buffer[lane] & ~mask) | ((buffer[lane] + (((index[lane] ^ sign) - sign) << shift)) & mask);
 }
 
+static uint32_t alignment_of(const struct access *access) {
+    const struct inst *inst = access->inst;
+    return is_prefetch(inst) ? 1 : inst->vector ? inst->vector * access->bytes : access->bytes;
+}
+
 static accy_status report_address(const struct launch *launch, const struct warp *warp,
                                   const struct access *access, uint32_t lane, uint64_t offset) {
     if (offset + access->bytes <= access->region->bytes)
-        return report_access(launch, warp, lane, "is not aligned to %u bytes", access->bytes);
-    return report_access(launch, warp, lane, "is outside its %" PRIu64 " elements",
+        return report_access(launch, warp, access, lane, "is not aligned to %u bytes", alignment_of(access));
+    return report_access(launch, warp, access, lane, "%s its %" PRIu64 " elements",
+                         offset < access->region->bytes ? "begins an access that ends outside" : "is outside",
                          access->region->bytes / accy_type_size(access->buffer->type));
 }
 
 /* Takes from `pending` its first lane and all others that reach the same region, and finds their bytes. */
 static accy_status resolve(const struct launch *launch, const struct warp *warp, uint32_t *pending,
                            struct access *access) {
-    const uint64_t *buffer = slot_of(launch, warp, launch->program->steps[warp->pc].operand[0]);
+    const uint64_t *buffer = access->places;
     uint32_t first = (uint32_t)__builtin_ctz(*pending), elsewhere = 0;
     uint64_t number = buffer[first] >> OFFSET_BITS, mask = offset_mask(access->buffer->space);
     access->region = &warp->block->regions[number];
     uint64_t bytes = access->bytes, shift = access->inst->imm, size = access->region->bytes;
-    uintptr_t data = (uintptr_t)access->region->data;
+    uintptr_t data = (uintptr_t)access->region->data, misaligned = alignment_of(access) - 1;
     struct turn *next = access->turns;
     EACH_ACTIVE_LANE (lane, *pending) {
         uint64_t offset = (buffer[lane] + shift) & mask;
         if (buffer[lane] >> OFFSET_BITS != number)
             elsewhere |= 1u << lane;
-        else if (offset + bytes > size || ((data + offset) & (bytes - 1)))
+        else if (offset + bytes > size || ((data + offset) & misaligned))
             return report_address(launch, warp, access, lane, offset);
         else
             *next++ = (struct turn){data + offset, lane};
     }
     access->count = (uint32_t)(next - access->turns);
     *pending = elsewhere;
-    if (access->inst->op != OP_LOAD && !access->region->writable)
-        return report_access(launch, warp, first, "is declared ACCY_READ");
+    if ((access->inst->op == OP_STORE || access->inst->op == OP_ATOMIC) && !access->region->writable)
+        return report_access(launch, warp, access, first, "is declared ACCY_READ");
     return ACCY_OK;
 }
 
@@ -71,7 +77,7 @@ static accy_status check_written(const struct launch *launch, const struct warp 
     }
     EACH_TURN (turn, access)
         if (written_bits(turn->address, bytes) & ~*written_line(&written, turn->address))
-            return report_access(launch, warp, turn->lane, "is read, but nothing has written it");
+            return report_access(launch, warp, access, turn->lane, "is read, but nothing has written it");
     return ACCY_OK;
 }
 
@@ -166,23 +172,33 @@ static void transfer(struct launch *launch, const struct warp *warp, const struc
     launch->changes += access->inst->op == OP_STORE;
 }
 
+accy_status check_access(struct launch *launch, struct warp *warp, const struct access *access) {
+    if (launch->checked && access->region->watched)
+        TRY(check_races(launch, warp, access));
+    return launch->checked && access->region->written ? check_written(launch, warp, access) : ACCY_OK;
+}
+
 accy_status run_access(struct launch *launch, struct warp *warp) {
     struct access access; /* not initialised whole, since the turns are most of it */
     access.count = 0;
     access.inst = &launch->kernel->insts[warp->pc];
     access.buffer = operand_of(launch->kernel, access.inst, 0);
-    access.bytes = accy_type_size(access.buffer->type) * access.inst->width;
+    access.places = slot_of(launch, warp, launch->program->steps[warp->pc].operand[0]);
+    access.bytes = access.inst->op == OP_PREFETCH_RANGE
+                       ? (uint32_t)operand_of(launch->kernel, access.inst, 1)->imm
+                       : accy_type_size(access.buffer->type) * access.inst->width;
     for (uint32_t pending = warp->mask; pending;) {
         TRY(resolve(launch, warp, &pending, &access));
+        if (is_prefetch(access.inst))
+            continue;
         if (launch->counters)
             count_access(launch->counters, &access);
         if (launch->seeded && access.inst->ordering >= ACCY_RELAXED)
             shuffle_turns(launch, &access);
-        if (launch->checked && access.region->watched)
-            TRY(check_races(launch, warp, &access));
-        if (launch->checked && access.region->written)
-            TRY(check_written(launch, warp, &access));
+        TRY(check_access(launch, warp, &access));
         transfer(launch, warp, &access);
+        if (access.inst->async)
+            TRY(defer_access(launch, warp, &access));
     }
     launch->signals += access.inst->ordering >= ACCY_RELAXED && access.buffer->space == SPACE_GLOBAL;
     if (access.inst->ordering >= ACCY_RELEASE)

@@ -1,5 +1,6 @@
 library_sources += files(
   'collective.c',
+  'copies.c',
   'counters.c',
   'intermediates.c',
   'knowledge.c',

@@ -86,8 +86,7 @@ static void find_drifts(struct program *program) {
     for (uint32_t at = 1; at < program->kernel->inst_count; at++) {
         const struct inst *inst = &program->kernel->insts[at];
         uint8_t kind = program->steps[at].kind;
-        if (kind == KIND_WARP || kind == KIND_CONTROL || inst->op == OP_BARRIER ||
-            inst->op == OP_WARP_BARRIER)
+        if (kind == KIND_WARP || kind == KIND_CONTROL || kind == KIND_BARRIER || inst->op == OP_WARP_BARRIER)
             first = 0;
         else if (inst->ordering >= ACCY_RELAXED && first)
             program->steps[first].drift_end = at + 1;

@@ -12,6 +12,7 @@ enum { THREAD_FIELD = (MAX_THREADS - 1) << KIND_BITS, LANE_FIELD = (WARP_SIZE - 
 struct checker {
     struct launch *launch;
     struct warp *warp;
+    const struct access *access;
     bool shared;
     uint64_t who; /* the fields of the block and the thread */
     uint64_t first_of_block;
@@ -74,15 +75,15 @@ static bool precedes_loop_test(const accy_kernel *kernel, const struct inst *ins
     return false;
 }
 
-static accy_status report_race(const struct launch *launch, const struct warp *warp, uint64_t old,
-                               uint64_t now) {
+static accy_status report_race(const struct launch *launch, const struct warp *warp,
+                               const struct access *access, uint64_t old, uint64_t now) {
     uint64_t read = old & WRITES ? now : old, write = old & WRITES ? old : now;
     bool polls =
         !(read & WRITES) && !(write & PLAIN) && precedes_loop_test(launch->kernel, inst_in(launch, read));
     const char *relation = read & READ_ONLY ? "is both written and loaded as read-only: see"
                            : polls          ? "is polled through a plain load: it races with"
                                             : "races with";
-    return report_access(launch, warp, thread_in(now) % WARP_SIZE, "%s the %s by block %u, thread %u",
+    return report_access(launch, warp, access, thread_in(now) % WARP_SIZE, "%s the %s by block %u, thread %u",
                          relation, op_text(inst_in(launch, old)).text,
                          block_index(launch, (uint32_t)(old >> launch->layout.block_shift)), thread_in(old));
 }
@@ -100,7 +101,7 @@ SPECIALISED accy_status keep(const struct checker *c, struct page *page, enum pl
 }
 
 SPECIALISED accy_status meet(const struct checker *c, uint64_t old, uint64_t now) {
-    return conflicts(c, old, now) ? report_race(c->launch, c->warp, old, now) : ACCY_OK;
+    return conflicts(c, old, now) ? report_race(c->launch, c->warp, c->access, old, now) : ACCY_OK;
 }
 
 /* Whether `now` can meet all that `old` can: plain accesses meet more than atomic ones. */
@@ -142,8 +143,8 @@ SPECIALISED accy_status check_cell(const struct checker *c, struct page *page, s
 
 /* Any lane's access. An atomic one acquires before it is checked and releases after, so that both take in
  * the access itself. */
-static accy_status check_lane(const struct checker *c, const struct access *access, struct page *page,
-                              size_t offset, uint64_t now) {
+static accy_status check_lane(const struct checker *c, struct page *page, size_t offset, uint64_t now) {
+    const struct access *access = c->access;
     struct launch *launch = c->launch;
     uint32_t lane = thread_in(now) % WARP_SIZE;
     bool synchronizes = c->warp->threads && !(now & PLAIN);
@@ -182,8 +183,8 @@ SPECIALISED accy_status check_simple_run(struct checker c, struct run run, uint6
     return ACCY_OK;
 }
 
-static accy_status check_run(const struct checker *c, const struct access *access, struct run run,
-                             uint64_t stamp) {
+static accy_status check_run(const struct checker *c, struct run run, uint64_t stamp) {
+    const struct access *access = c->access;
     struct page *page = run.page;
     if (!page || ((!page->cell_bytes || page->cell_bytes > access->bytes) &&
                   !page_refine(page, access->bytes, &c->launch->arena)))
@@ -198,7 +199,7 @@ static accy_status check_run(const struct checker *c, const struct access *acces
             return check_simple_run(*c, run, stamp, WRITES);
     }
     for (const struct turn *turn = run.first; turn < run.end; turn++)
-        TRY(check_lane(c, access, page, turn->address - run.base, stamp | turn->lane << KIND_BITS));
+        TRY(check_lane(c, page, turn->address - run.base, stamp | turn->lane << KIND_BITS));
     return ACCY_OK;
 }
 
@@ -221,12 +222,14 @@ static uint32_t split_into_runs(struct launch *launch, const struct access *acce
     return count;
 }
 
-static struct checker checker_for(struct launch *launch, struct warp *warp, bool shared) {
+static struct checker checker_for(struct launch *launch, struct warp *warp, const struct access *access) {
+    bool shared = access->buffer->space == SPACE_SHARED;
     uint32_t shift = launch->layout.clock_shift;
     uint64_t first = (uint64_t)warp->block->ordinal << launch->layout.block_shift;
     uint64_t span = warp->block->settled << shift | low_bits(shift);
     return (struct checker){.launch = launch,
                             .warp = warp,
+                            .access = access,
                             .shared = shared,
                             .who = ~low_bits(launch->layout.block_shift) | THREAD_FIELD,
                             .first_of_block = first,
@@ -241,7 +244,7 @@ static uint64_t kind_of(const struct inst *inst) {
 }
 
 accy_status check_races(struct launch *launch, struct warp *warp, const struct access *access) {
-    const struct checker c = checker_for(launch, warp, access->buffer->space == SPACE_SHARED);
+    const struct checker c = checker_for(launch, warp, access);
     uint64_t stamp = c.first_of_block | warp->clock << launch->layout.clock_shift |
                      (uint64_t)warp->pc << PC_SHIFT | thread_of(warp, 0) << KIND_BITS | kind_of(access->inst);
     struct run runs[WARP_SIZE];
@@ -250,6 +253,6 @@ accy_status check_races(struct launch *launch, struct warp *warp, const struct a
         runs[0] = (struct run){&access->region->page, (uintptr_t)access->region->data, access->turns,
                                access->turns + access->count};
     for (uint32_t i = 0; i < count; i++)
-        TRY(check_run(&c, access, runs[i], stamp));
+        TRY(check_run(&c, runs[i], stamp));
     return ACCY_OK;
 }

@@ -10,8 +10,9 @@ struct op_text op_text(const struct inst *inst) {
     static const char *const orderings[] = {"",         "read-only ", "relaxed ",
                                             "acquire ", "release ",   "acquire-release "};
     struct op_text result;
-    (void)snprintf(result.text, sizeof result.text, "%s%s at %s", orderings[inst->ordering],
-                   op_info[inst->op].name, site_text(inst->site).text);
+    (void)snprintf(result.text, sizeof result.text, "%s%s at %s",
+                   inst->async ? "asynchronous " : orderings[inst->ordering], op_info[inst->op].name,
+                   site_text(inst->site).text);
     return result;
 }
 
@@ -27,17 +28,16 @@ accy_status report(const struct launch *launch, const struct warp *warp, uint32_
                 cause);
 }
 
-accy_status report_access(const struct launch *launch, const struct warp *warp, uint32_t lane,
-                          const char *format, ...) {
+accy_status report_access(const struct launch *launch, const struct warp *warp, const struct access *access,
+                          uint32_t lane, const char *format, ...) {
     char cause[CAUSE_BYTES];
     va_list args;
     va_start(args, format);
     (void)vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
-    const struct inst *inst = &launch->kernel->insts[warp->pc], *buffer = operand_of(launch->kernel, inst, 0);
-    uint64_t address = slot_of(launch, warp, launch->program->steps[warp->pc].operand[0])[lane];
-    uint64_t mask = offset_mask(buffer->space), offset = (address + inst->imm) & mask;
-    int64_t index = (int64_t)(offset > mask / 2 ? offset | ~mask : offset) / accy_type_size(buffer->type);
-    return report(launch, warp, lane, "%s[%" PRId64 "] %s", warp->block->regions[address >> OFFSET_BITS].name,
-                  index, cause);
+    uint64_t mask = offset_mask(access->buffer->space),
+             offset = (access->places[lane] + access->inst->imm) & mask;
+    int64_t index =
+        (int64_t)(offset > mask / 2 ? offset | ~mask : offset) / accy_type_size(access->buffer->type);
+    return report(launch, warp, lane, "%s[%" PRId64 "] %s", access->region->name, index, cause);
 }

@@ -56,6 +56,8 @@ static accy_status release_barrier(const struct launch *launch, struct block *bl
     EACH_WARP (warp, launch, block)
         if (warp->state == WARP_DONE || warp->pc != barrier)
             return report(launch, waiter, 0, "thread %u does not reach it", thread_of(warp, 0));
+    if (launch->kernel->insts[barrier].op != OP_BARRIER)
+        run_vote(launch, block);
     EACH_WARP (warp, launch, block) {
         warp->state = WARP_READY;
         warp->pc++;

@@ -137,11 +137,7 @@ static accy_status run_memory(struct launch *launch, struct warp *warp, bool *yi
     case OP_WARP_BARRIER:
         TRY(check_converged(launch, warp));
         return order_warp_barrier(launch, warp) ? ACCY_OK : out_of_memory(launch->error);
-    case OP_BARRIER:
-        warp->state = WARP_AT_BARRIER;
-        warp->changes++;
-        *yield = true;
-        return check_converged(launch, warp);
+    case OP_AWAIT_COPIES: return await_copies(launch, warp);
     default: *yield = yields_after(launch, inst); return run_access(launch, warp);
     }
 }
@@ -198,6 +194,12 @@ accy_status run_warp(struct launch *launch, struct warp *warp) {
             TRY(check_converged(launch, warp));
             run_collective(step->operation, out, x, y);
             break;
+        case KIND_BARRIER:
+            TRY(check_converged(launch, warp));
+            warp->state = WARP_AT_BARRIER;
+            warp->changes++;
+            yield = true;
+            break;
         case KIND_CONTROL:
             yield = run_control(launch, warp, step->operation, out, x, y) &&
                     (warp->state == WARP_SPINNING || ++trips == TRIPS_PER_TURN);
@@ -208,8 +210,10 @@ accy_status run_warp(struct launch *launch, struct warp *warp) {
             break;
         }
     }
-    if (warp->pc == end)
+    if (warp->pc == end) {
         warp->state = WARP_DONE;
+        forget_copies(launch, warp);
+    }
     if (launch->counters)
         launch->counters->instructions += instructions;
     return ACCY_OK;

@@ -1,8 +1,11 @@
 /* Each value gets a virtual register of its own; allocation and scheduling are the driver's job. */
+#include "ir/ops.h"
 #include "ptx/ptx.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+enum { CACHE_LINE_BYTES = 128 };
 
 enum bank { BANK_PRED, BANK_B32, BANK_B64, BANK_F32, BANK_F64, BANK_COUNT };
 static const struct {
@@ -59,22 +62,29 @@ static const char *ptx_type(accy_type type) {
     return names[type] ? names[type] : accy_type_name(type);
 }
 
-static void put_address(struct emitter *e) {
+static void put_address(struct emitter *e, const struct inst *access, uint64_t offset) {
     text_put(e->out, "[");
-    put_value(e, e->inst->operand[0]);
-    if (e->inst->imm)
-        text_printf(e->out, "+%" PRId64, (int64_t)e->inst->imm);
+    put_value(e, access->operand[0]);
+    if (access->imm + offset)
+        text_printf(e->out, "+%" PRId64, (int64_t)(access->imm + offset));
     text_put(e->out, "]");
+}
+
+static uint32_t elements_of(const struct inst *access) {
+    return access->vector ? access->vector : access->width;
 }
 
 /* The registers that a load fills or a store reads. */
 static void put_elements(struct emitter *e) {
     const struct inst *inst = e->inst;
-    for (uint32_t i = 0; i < inst->width; i++) {
-        text_put(e->out, i ? ", " : inst->width > 1 ? "{" : "");
-        put_value(e, inst->op == OP_LOAD ? e->id + i : inst->operand[i + 1]);
+    uint32_t count = elements_of(inst);
+    for (uint32_t i = 0; i < count; i++) {
+        text_put(e->out, i ? ", " : count > 1 ? "{" : "");
+        put_value(e, inst->op == OP_LOAD ? e->id + i
+                     : inst->vector      ? inst[i].operand[1]
+                                         : inst->operand[i + 1]);
     }
-    text_put(e->out, inst->width > 1 ? "}" : "");
+    text_put(e->out, count > 1 ? "}" : "");
 }
 
 static void put_access_modifiers(struct emitter *e) {
@@ -85,7 +95,7 @@ static void put_access_modifiers(struct emitter *e) {
     if (inst->ordering >= ACCY_RELAXED)
         text_put(e->out, global ? ".gpu" : ".cta");
     text_put(e->out, !global ? ".shared" : inst->ordering == ACCY_READ_ONLY ? ".global.nc" : ".global");
-    text_put(e->out, inst->width == 4 ? ".v4" : inst->width == 2 ? ".v2" : "");
+    text_put(e->out, elements_of(inst) == 4 ? ".v4" : elements_of(inst) == 2 ? ".v2" : "");
 }
 
 /* Beside the codes of the op table: $r the result's type, $a an access's address, $m its modifiers,
@@ -99,8 +109,8 @@ static void put_code(struct emitter *e, char code) {
     case 'b':
         text_put(e->out, banks[bank_of(operand_of(e->kernel, inst, inst->op == ACCY_OP_SELECT))].bits);
         break;
-    case 'i': text_number(e->out, inst->imm); break;
-    case 'a': put_address(e); break;
+    case 'i': text_printf(e->out, "%" PRId64, (int64_t)inst->imm); break;
+    case 'a': put_address(e, inst, 0); break;
     case 'm': put_access_modifiers(e); break;
     case 'e': text_put(e->out, ptx_type(first->type)); break;
     case 'v': put_elements(e); break;
@@ -171,7 +181,6 @@ static void emit_atomic(struct emitter *e) {
                                                  : " $d, $a, $1;\n");
 }
 
-/* Before sm_80 there is no redux. */
 static void emit_butterfly(struct emitter *e) {
     const char *name = e->inst->op == ACCY_OP_WARP_SUM   ? "add"
                        : e->inst->op == ACCY_OP_WARP_MIN ? "min"
@@ -181,6 +190,43 @@ static void emit_butterfly(struct emitter *e) {
         put(e, "\tshfl.sync.bfly.b32 %r0, $d, ");
         text_printf(e->out, "%u, 31, -1;\n\t%s", distance, name);
         put(e, ".$t $d, $d, %r0;\n");
+    }
+}
+
+static void emit_line_prefetches(struct emitter *e) {
+    for (uint64_t at = 0; at < operand_of(e->kernel, e->inst, 1)->imm; at += CACHE_LINE_BYTES) {
+        text_put(e->out, "\tprefetch.global.L2 ");
+        put_address(e, e->inst, at);
+        text_put(e->out, ";\n");
+    }
+}
+
+static void emit_nothing(struct emitter *e) {
+    (void)e;
+}
+
+#define LATER_ROW(op, arch, version, stand_in) [op] = {arch, version, stand_in},
+static const struct {
+    uint8_t arch, version;
+    void (*stand_in)(struct emitter *e);
+} later_ops[OP_COUNT] = {LATER_OPS(LATER_ROW)};
+
+static bool has_instruction(const struct ptx_target *target, uint8_t op) {
+    return target->arch >= later_ops[op].arch && target->version >= later_ops[op].version;
+}
+
+static void emit_access(struct emitter *e) {
+    const struct inst *inst = e->inst;
+    if (!inst->async || !has_instruction(e->target, OP_AWAIT_COPIES)) {
+        line(e, inst->op == OP_LOAD ? "ld$m.$e $v, $a" : "st$m.$e $a, $v");
+        e->id += inst->vector ? inst->vector - 1u : 0;
+    } else if (inst->op == OP_STORE) {
+        uint32_t bytes = inst->width * accy_type_size(operand_of(e->kernel, inst, 0)->type);
+        /* Only a whole vector can go past the L1 cache. */
+        put(e, bytes == MAX_VECTOR_BYTES ? "\tcp.async.cg.shared.global $a, "
+                                         : "\tcp.async.ca.shared.global $a, ");
+        put_address(e, operand_of(e->kernel, inst, 1), 0);
+        text_printf(e->out, ", %u;\n", bytes);
     }
 }
 
@@ -225,8 +271,8 @@ static void emit_inst(struct emitter *e) {
     const struct inst *inst = e->inst;
     const struct op_info *info = &op_info[inst->op];
     bool on_floats = info->float_ptx && type_in(working_type(e->kernel, inst), FLOATS);
-    if (inst->op >= ACCY_OP_WARP_SUM && inst->op <= ACCY_OP_WARP_MAX && e->target->arch < 80) {
-        emit_butterfly(e);
+    if (!has_instruction(e->target, inst->op)) {
+        later_ops[inst->op].stand_in(e);
     } else if (info->ptx) {
         if (*info->ptx)
             line(e, on_floats ? info->float_ptx : info->ptx);
@@ -245,7 +291,7 @@ static void emit_inst(struct emitter *e) {
     } else if (inst->op == OP_ATOMIC) {
         emit_atomic(e);
     } else {
-        line(e, inst->op == OP_LOAD ? "ld$m.$e $v, $a" : "st$m.$e $a, $v");
+        emit_access(e);
     }
 }
 

@@ -70,6 +70,30 @@ static void warp_reductions_use_redux_where_there_is_one(void **state) {
     accy_kernel_destroy(kernel);
 }
 
+static void copies_and_prefetches_use_what_the_target_has(void **state) {
+    (void)state;
+    accy_val data, pair[2];
+    accy_builder *b = start(32, &data);
+    accy_val tile = accy_shared(b, "tile", ACCY_U32, 8);
+    accy_prefetch_range(b, data, 0, 96);
+    accy_copy_async(b, tile, 0, data, 4, 4);
+    accy_copy_async(b, tile, 4, data, 8, 2);
+    accy_await_copies(b);
+    accy_load_vector(b, data, 0, pair, 2, ACCY_RELAXED);
+    accy_store_vector_as(b, data, 2, pair, 2, ACCY_RELAXED);
+    accy_kernel *kernel = finish(b);
+    assert_ptx(kernel, 75, false, "cp.async");
+    assert_ptx(kernel, 75, true, "st.shared.v4.u32");
+    assert_ptx(kernel, 75, true, "ld.relaxed.gpu.global.v2.u32");
+    assert_ptx(kernel, 75, true, "st.relaxed.gpu.global.v2.u32");
+    assert_ptx(kernel, 75, false, "relaxed.gpu.global.u32");
+    assert_ptx(kernel, 80, true, "cp.async.cg.shared.global [%r1], [%rd0+16], 16;\n\tcp.async.ca.");
+    assert_ptx(kernel, 80, false, "ld.global");
+    assert_ptx(kernel, 89, true, "prefetch.global.L2 [%rd0+256];");
+    assert_ptx(kernel, 100, true, "cp.async.bulk.prefetch.L2.global [a], 384;");
+    accy_kernel_destroy(kernel);
+}
+
 static void accesses_keep_their_orderings(void **state) {
     (void)state;
     accy_val data;
@@ -158,6 +182,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_target_gets_its_lowest_version),
                                        cmocka_unit_test(an_older_driver_gets_a_target_that_it_loads),
                                        cmocka_unit_test(warp_reductions_use_redux_where_there_is_one),
+                                       cmocka_unit_test(copies_and_prefetches_use_what_the_target_has),
                                        cmocka_unit_test(accesses_keep_their_orderings),
                                        cmocka_unit_test(shared_memory_past_48_kib_is_dynamic),
                                        cmocka_unit_test(launch_bounds_fit_the_target),

@@ -60,6 +60,10 @@ static void wrong_types(void **state) {
     REFUSED("there is no op", accy_op2(b, OP_STORE, output, word));
 }
 
+static accy_val bytes_of(accy_val buffer) {
+    return accy_view(b, buffer, ACCY_U8);
+}
+
 static void wrong_accesses(void **state) {
     (void)state;
     accy_val values[4] = {{0}};
@@ -73,14 +77,21 @@ static void wrong_accesses(void **state) {
     REFUSED("only global memory", accy_load_as(b, tile, 0, ACCY_READ_ONLY));
     REFUSED("not 3", accy_load_vector(b, input, 0, values, 3, ACCY_PLAIN));
     REFUSED("16 bytes", accy_load_vector(b, accy_view(b, input, ACCY_U64), 0, values, 4, ACCY_PLAIN));
-    REFUSED("cannot be atomic", accy_load_vector(b, input, 0, values, 2, ACCY_ACQUIRE));
+    REFUSED("cannot acquire", accy_load_vector(b, input, 0, values, 2, ACCY_ACQUIRE));
     REFUSED("is NULL", accy_load_vector(b, input, 0, NULL, 2, ACCY_PLAIN));
     REFUSED("is NULL", accy_store_vector(b, output, 0, NULL, 2));
     REFUSED("cannot hold this type", accy_view(b, input, ACCY_PRED));
     REFUSED("this type", accy_atomic(b, ACCY_ATOMIC_MIN, accy_view(b, output, ACCY_F32), 0, real));
     REFUSED("this type", accy_atomic(b, ACCY_ATOMIC_ADD, accy_view(b, output, ACCY_U16), 0, 1));
     REFUSED("no atomic op 7", accy_atomic(b, ACCY_ATOMIC_EXCHANGE + 1, output, 0, 1));
-    REFUSED("no kind of barrier 3", accy_sync_at(b, ACCY_HERE, 3));
+    REFUSED("no kind of barrier 4", accy_sync_at(b, ACCY_HERE, 4));
+    REFUSED("16 bytes", accy_load_vector(b, accy_view(b, input, ACCY_U64), 0, values, 4, ACCY_RELAXED));
+    REFUSED("from global memory to shared", accy_copy_async(b, output, 0, input, 0, 1));
+    REFUSED("from global memory to shared", accy_copy_async(b, tile, 0, tile, 1, 1));
+    REFUSED("of one type", accy_copy_async(b, accy_view(b, tile, ACCY_U16), 0, input, 0, 2));
+    REFUSED("at least 4 bytes", accy_copy_async(b, bytes_of(tile), 0, bytes_of(input), 0, 2));
+    REFUSED("in global memory", accy_prefetch(b, tile, 0));
+    REFUSED("to 131072 bytes", accy_prefetch_range(b, input, 0, 32769));
     REFUSED("must be a buffer", accy_grid_barrier(b, word));
 }
 

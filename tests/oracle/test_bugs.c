@@ -186,7 +186,68 @@ static void store_then_read_only_load(accy_builder *b, const struct twin_kernel 
     answer(k, accy_load_as(b, k->scratch, 1, k->bug ? ACCY_READ_ONLY : ACCY_PLAIN));
 }
 
+static void vote_missed_by_a_warp(accy_builder *b, const struct twin_kernel *k) {
+    ACCY_GUARD_DO (b, accy_lt(b, k->thread, k->bug ? WARP_SIZE : THREADS)) {
+        accy_store(b, k->tile, k->thread, k->thread);
+        accy_val count = accy_barrier_count(b, accy_lt(b, k->thread, 40));
+        answer(k, accy_load(b, k->tile, count));
+    }
+}
+
+static void prefetch_past_the_end(accy_builder *b, const struct twin_kernel *k) {
+    accy_prefetch(b, k->scratch, accy_add(b, k->thread, ELEMENTS - THREADS + k->bug));
+    answer(k, accy_u32(b, 1));
+}
+
+static void prefetched_range_past_the_end(accy_builder *b, const struct twin_kernel *k) {
+    accy_prefetch_range(b, k->in, ELEMENTS / 2 + k->bug, ELEMENTS / 2);
+    answer(k, accy_u32(b, 1));
+}
+
+static void misaligned_relaxed_vector(accy_builder *b, const struct twin_kernel *k) {
+    accy_val pair[2];
+    accy_load_vector(b, k->in, k->bug ? 3 : 2, pair, 2, ACCY_RELAXED);
+    answer(k, pair[1]);
+}
+
+static void copy_awaited_by_other_lanes(accy_builder *b, const struct twin_kernel *k) {
+    accy_val own = accy_mul(b, k->thread, 4);
+    accy_store(b, k->tile, accy_add(b, own, 3), 0);
+    accy_copy_async(b, k->tile, own, k->in, own, 4);
+    ACCY_GUARD_DO (b, accy_ne(b, k->thread, 5)) {
+        accy_await_copies(b);
+    }
+    if (!k->bug)
+        accy_await_copies(b);
+    answer(k, accy_load(b, k->tile, accy_add(b, own, 3)));
+}
+
+/* The bug is to have the barrier first. */
+static void await_and_barrier(accy_builder *b, const struct twin_kernel *k) {
+    accy_sync_at(b, ACCY_HERE, k->bug ? ACCY_SYNC_BLOCK : ACCY_SYNC_COPIES);
+    accy_sync_at(b, ACCY_HERE, k->bug ? ACCY_SYNC_COPIES : ACCY_SYNC_BLOCK);
+}
+
+static void copy_read_by_a_neighbour(accy_builder *b, const struct twin_kernel *k) {
+    accy_copy_async(b, k->tile, k->thread, k->in, k->thread, 1);
+    await_and_barrier(b, k);
+    answer(k, accy_load(b, k->tile, accy_xor(b, k->thread, 1)));
+}
+
+static void source_written_during_a_copy(accy_builder *b, const struct twin_kernel *k) {
+    accy_copy_async(b, k->tile, k->thread, k->in, accy_xor(b, k->thread, WARP_SIZE), 1);
+    await_and_barrier(b, k);
+    accy_store(b, k->out, k->thread, accy_load(b, k->tile, k->thread));
+}
+
 static const struct twin twins[] = {
+    TWIN(vote_missed_by_a_warp, 1, "barrier_count at test_bugs.c:", 40),
+    TWIN(prefetch_past_the_end, 1, "scratch[1024] is outside its 1024 elements", 1),
+    TWIN(prefetched_range_past_the_end, 1, "in[513] begins an access that ends outside its 1024", 1),
+    TWIN(misaligned_relaxed_vector, 1, "in[3] is not aligned to 8 bytes", 3),
+    TWIN(copy_awaited_by_other_lanes, 1, "tile[23] is read, but nothing has written it", 3),
+    TWIN(copy_read_by_a_neighbour, 1, "races with the asynchronous store", 1),
+    TWIN(source_written_during_a_copy, 1, "asynchronous load at test_bugs.c:", WARP_SIZE, .in_place = true),
     TWIN(past_the_end, 1, "in[1024] is outside its 1024 elements", ELEMENTS - THREADS),
     TWIN(before_the_start, 1, "tile[-1] is outside", 5),
     TWIN(past_the_end_of_one_of_two_buffers, 1, "in[1024] is outside", WARP_SIZE),

@@ -1,6 +1,6 @@
 #include "twins.h"
 
-enum { SEEDS = 8, MAX_TWINS = 32 };
+enum { SEEDS = 8, MAX_TWINS = 48 };
 
 static const struct twin *building;
 

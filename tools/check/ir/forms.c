@@ -29,7 +29,7 @@ uint32_t list_forms(accy_type type, struct form forms[MAX_FORMS]) {
     static const uint8_t tables[] = {0x96, 0xca, 0x2b};
     struct form *next = forms;
     for (accy_op op = ACCY_OP_ADD; op < OP_LOGIC3; op++)
-        if (type_in(type, op_info[op].types) || op == ACCY_OP_SELECT)
+        if ((type_in(type, op_info[op].types) && op_info[op].kind != KIND_BARRIER) || op == ACCY_OP_SELECT)
             *next++ = (struct form){(uint8_t)op, type, result_type(op, type)};
     for (size_t i = 0; type_in(type, op_info[OP_LOGIC3].types) && i < COUNT(tables); i++)
         *next++ = (struct form){OP_LOGIC3, type, type, tables[i]};

@@ -20,7 +20,7 @@ struct form {
 enum { VALUE_TYPES = 7, MAX_FORMS = 128, EDGE_VALUES = 24, FORM_THREADS = 96 };
 extern const accy_type value_types[VALUE_TYPES];
 
-/* All that work on this type. Gives their number. */
+/* All that work on this type, but for barriers. Gives their number. */
 uint32_t list_forms(accy_type type, struct form forms[MAX_FORMS]);
 uint32_t form_arity(const struct form *form);
 accy_type operand_type(const struct form *form, uint32_t position);
@@ -56,6 +56,10 @@ struct form_launch {
 };
 accy_status form_kernel_run(accy_context *context, const accy_kernel *kernel,
                             const struct form_launch *launch, accy_error *error);
+
+/* ---- block_ops.c ---- */
+
+void check_block_ops(struct checker *checker);
 
 /* ---- reference.c ---- */
 

@@ -210,6 +210,7 @@ static void check_form(const struct table *t, const struct form *form) {
 }
 
 void check_ir_ops(struct checker *checker) {
+    check_block_ops(checker);
     for (uint32_t i = 0; i < VALUE_TYPES; i++) {
         struct table t = {checker, .type = value_types[i]};
         accy_error error = {0};
