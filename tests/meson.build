@@ -27,6 +27,7 @@ test_dep = declare_dependency(
 # .ci/steps/15-fuzz links each fuzz target with libFuzzer and runs it.
 host_tests = {}
 device_tests = {}
+device_programs = {} # name: [program, arguments]
 fuzz_targets = {}
 foreach folder : ['ir', 'oracle', 'device', 'pipeline', 'families', 'engine', 'tools']
   subdir(folder)
@@ -36,7 +37,6 @@ foreach name, sources : host_tests
   test(name, executable('test_' + name, sources, dependencies: test_dep), suite: 'host', timeout: 600)
 endforeach
 
-device_programs = {}
 foreach name, sources : device_tests
   device_programs += {name: [executable('test_' + name, sources, dependencies: test_dep), []]}
 endforeach

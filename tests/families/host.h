@@ -36,6 +36,20 @@ int host_close(void **state);
 /* Runs with a device that has none of the calls that compile, allocate or wait: any of them would crash. */
 void run_enqueuing_only(accy_plan *plan, const accy_args *args);
 
+/* Prepared runs that are captured in one graph. The oracle has no graphs, so there a replay runs them again.
+ */
+struct recording {
+    accy_plan *plans[8];
+    accy_args *args[8];
+    uint32_t count;
+    void *stream, *executable;
+};
+void recording_add(struct recording *r, accy_plan *plan, accy_args *args);
+void recording_capture(struct recording *r);
+/* Waits for it. */
+void recording_replay(const struct recording *r);
+void recording_discard(const struct recording *r);
+
 #define RUN_AS_HOST(tests) \
     (open_test_device(), close_test_device(cmocka_run_group_tests(tests, host_open, host_close)))
 

@@ -1,4 +1,21 @@
 cuda_host = files('host.c')
+
+# Each folder names its paths.c here, and so goes through both harnesses: see harness.h.
+operation_paths = {}
 foreach folder : ['plain', 'sort', 'topk', 'scan']
   subdir(folder)
+endforeach
+
+foreach harness : ['replay', 'guards']
+  harness_library = static_library(harness, [harness + '.c', 'harness.c', cuda_host], dependencies: test_dep)
+  foreach name, paths : operation_paths
+    program = executable(
+      'test_@0@_@1@'.format(name, harness),
+      paths,
+      link_whole: harness_library,
+      link_args: '-Wl,--wrap=arrays_run',
+      dependencies: test_dep,
+    )
+    device_programs += {name + '_' + harness: [program, []]}
+  endforeach
 endforeach

@@ -1,4 +1,5 @@
-foreach name : ['answers', 'guards', 'replay', 'runtime']
+foreach name : ['answers', 'limits', 'runtime']
   device_tests += {'sort_' + name: [files('sorting.c', 'test_' + name + '.c'), cuda_host]}
 endforeach
 device_tests += {'radix': files('test_radix.c')}
+operation_paths += {'sort': files('paths.c')}

@@ -1,3 +1,4 @@
-foreach name : ['answers', 'guards', 'replay']
-  device_tests += {'top_k_' + name: [files('selecting.c', 'test_' + name + '.c'), cuda_host]}
+foreach name : ['answers', 'limits']
+  device_tests += {'top_k_' + name: files('selecting.c', 'test_' + name + '.c')}
 endforeach
+operation_paths += {'top_k': files('paths.c')}

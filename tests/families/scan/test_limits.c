@@ -1,4 +1,4 @@
-/* Empty shapes, bad arguments and bad offsets. */
+/* The launches and workspace that a scan takes, and what it refuses. */
 #include "scanning.h"
 
 static accy_status count_stage(void *user, const struct stage *stage, accy_error *failure) {
@@ -13,16 +13,6 @@ static uint32_t stages_of(accy_plan *plan, const accy_args *args) {
     plan->registry->observer = &(struct observer){count_stage, &stages};
     assert_ok(accy_pipeline_run(plan->pipeline, &values.args, &error));
     return stages;
-}
-
-static void nothing_to_scan_launches_nothing(void **state) {
-    (void)state;
-    accy_plan *flat = PLAN(ACCY_U32, .operation = ACCY_SCAN);
-    accy_plan *rows = PLAN(ACCY_U32, .operation = ACCY_SCAN, .layout = ACCY_ROWS);
-    assert_int_equal(stages_of(flat, ARGS(NULL, NULL, .n = 0)), 0);
-    assert_int_equal(stages_of(rows, ARGS(NULL, NULL, .rows = 0, .n = 5)), 0);
-    assert_int_equal(stages_of(rows, ARGS(NULL, NULL, .rows = 0, .n = 50000)), 0);
-    assert_int_equal(stages_of(rows, ARGS(NULL, NULL, .rows = 5, .n = 0)), 0);
 }
 
 static void one_tile_takes_one_launch_and_no_workspace(void **state) {
@@ -70,21 +60,6 @@ static void one_workspace_serves_every_smaller_size(void **state) {
     }
 }
 
-static void bad_offsets_are_flagged_and_taken_as_empty(void **state) {
-    (void)state;
-    int32_t in[] = {1, 2, 3, 4}, out[] = {-1, -1, -1, -1}, totals[4];
-    uint32_t status = 0;
-    assert_ok(
-        accy_plan_run_host(PLAN(ACCY_I32, .operation = ACCY_SCAN, .layout = ACCY_SEGMENTS,
-                                .offset_type = ACCY_I32, .flags = ACCY_TOTALS),
-                           ARGS(in, out, .n = 4, .rows = 4, .begins = (int32_t[]){1, 2, -1, 0},
-                                .ends = (int32_t[]){0, 4, 1, 50000}, .totals = totals, .status = &status),
-                           &error));
-    assert_int_equal(status, ACCY_BAD_OFFSETS);
-    assert_array(out, int32_t, -1, -1, 3, 7);
-    assert_array(totals, int32_t, 0, 7, 0, 0);
-}
-
 /* Together they need more tiles than n elements can. The oracle and the simulator check every access. */
 static void overlapping_segments_stay_within_the_workspace(void **state) {
     (void)state;
@@ -125,11 +100,9 @@ static void a_block_that_cannot_be_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SCAN_TEST(nothing_to_scan_launches_nothing),
         SCAN_TEST(one_tile_takes_one_launch_and_no_workspace),
         SCAN_TEST(the_input_is_the_output_only_in_place),
         SCAN_TEST(one_workspace_serves_every_smaller_size),
-        SCAN_TEST(bad_offsets_are_flagged_and_taken_as_empty),
         SCAN_TEST(overlapping_segments_stay_within_the_workspace),
         SCAN_TEST(a_count_is_checked_against_no_capacity),
         SCAN_TEST(a_block_that_cannot_be_is_refused),

@@ -1,6 +1,7 @@
-/* Empty, overlapping, undersized and out-of-range arguments of sorts: test_sort_guards [thorough]. */
+/* Sorts in place, the size of their workspace, and far addresses: test_sort_limits [thorough]. */
 #include "sorting.h"
 
+#include <malloc.h>
 #include <stdio.h>
 
 static bool thorough;
@@ -37,34 +38,6 @@ static void begin_flat(struct sorting *s, const struct path *path) {
     assert_ok(arrays_upload(&s->arrays));
 }
 
-static accy_status refuse_stage(void *user, const struct stage *stage, accy_error *cause) {
-    (void)user, (void)stage;
-    set_error(cause, ACCY_ERR_FAULT, "work was enqueued");
-    return ACCY_ERR_FAULT;
-}
-
-static void check_nothing_is_enqueued(const struct path *path, accy_layout layout, uint64_t rows,
-                                      uint64_t n) {
-    accy_problem problem = problem_of(path, layout);
-    accy_plan *plan = NULL;
-    struct port_values values;
-    assert_ok(accy_plan_create(context, &problem, &plan, &error));
-    assert_ok(plan_arguments(plan, ACCY_STRUCT(accy_args, .n = n, .rows = rows), &values, &error));
-    plan->registry->observer = &(struct observer){refuse_stage};
-    assert_ok(accy_pipeline_run(plan->pipeline, &values.args, &error));
-    accy_plan_destroy(plan);
-}
-
-static void empty_shapes_launch_nothing(void **state) {
-    (void)state;
-    FOR_EACH_PATH(path) {
-        check_nothing_is_enqueued(path, ACCY_FLAT, 0, 0);
-        check_nothing_is_enqueued(path, ACCY_ROWS, 0, path->n);
-        check_nothing_is_enqueued(path, ACCY_ROWS, path->n, 0);
-        check_nothing_is_enqueued(path, ACCY_SEGMENTS, 0, 0);
-    }
-}
-
 static void overlapping_buffers_are_refused(void **state) {
     (void)state;
     FOR_EACH_PATH(path) {
@@ -91,23 +64,6 @@ static void in_place_sorts_at_every_size(void **state) {
         c.problem.key_count = path->key_count;
         c.n = thorough && path->structure ? 2000000 : path->n;
         assert_ok(sort_case_run(context, &c, &error));
-    }
-}
-
-static void a_short_workspace_is_refused(void **state) {
-    (void)state;
-    for (const struct path *path = paths + 1; path < paths + COUNT(paths);
-         path++) { /* the first needs none */
-        struct sorting s;
-        begin_flat(&s, path);
-        sorting_reserve(&s);
-        accy_args missing = s.args, short_by_one = s.args;
-        missing.workspace = NULL;
-        short_by_one.workspace_bytes--;
-        assert_status(accy_plan_run(s.plan, &missing, &error), ACCY_ERR_WORKSPACE, "is NULL");
-        assert_status(accy_plan_run(s.plan, &short_by_one, &error), ACCY_ERR_WORKSPACE, "this shape needs");
-        sorting_compare(&s);
-        sorting_end(&s);
     }
 }
 
@@ -162,86 +118,6 @@ static void workspace_grows_and_is_one_copy(void **state) {
     check_workspace_growth(&argsort, 1, 2 * 16 + 8);
 }
 
-static void check_bad_offsets(const struct path *path, accy_type type) {
-    int64_t n = (int64_t)path->n;
-    const int64_t bad[][2] = {{n + 1, n}, {n, n + 11}, {-1, 5}, {3, -2}, {INT32_MAX - 1, INT32_MAX}};
-    accy_problem problem = problem_of(path, ACCY_SEGMENTS);
-    problem.offset_type = type;
-    struct sorting s;
-    sorting_begin(&s, context, &problem, n + 10, 2);
-    sorting_set_segment(&s, 1, 0, n);
-    for (size_t i = 0; i <= COUNT(bad); i++) {
-        bool mended = i == COUNT(bad);
-        sorting_set_segment(&s, 0, mended ? n : bad[i][0], mended ? n : bad[i][1]);
-        sorting_refill(&s, FEW_DISTINCT, i);
-        sorting_run(&s);
-        sorting_expect_row(&s, 0, n);
-        sorting_expect_status(&s, mended ? 0 : ACCY_BAD_OFFSETS);
-        sorting_compare(&s);
-    }
-    sorting_end(&s);
-}
-
-static void bad_offsets_are_flagged_and_skipped(void **state) {
-    (void)state;
-    FOR_EACH_PATH(path) {
-        if (!path->structure)
-            check_bad_offsets(path, path->key_count == 1 ? ACCY_I64 : ACCY_I32);
-    }
-}
-
-/* Boundaries that fall make the segments around them overlap. Their outputs then race, and mean nothing. */
-static void falling_boundaries_stay_within_the_buffers(void **state) {
-    (void)state;
-    enum { SEGMENTS = 7 };
-    accy_context *unchecked = NULL;
-    assert_ok(accy_context_create(ACCY_STRUCT(accy_context_options, .device = context->device->info.device,
-                                              .oracle_unchecked = 1, .oracle_seed = 1),
-                                  &unchecked, &error));
-    FOR_EACH_PATH(path) {
-        accy_problem problem = problem_of(path, ACCY_SEGMENTS);
-        int64_t n = 2 * (int64_t)path->n;
-        const int64_t boundaries[SEGMENTS + 1] = {0, n, 1, n - 7, n / 3, n, n - 50, n};
-        struct sorting s;
-        sorting_begin(&s, unchecked, &problem, n, SEGMENTS);
-        for (uint64_t i = 0; i < SEGMENTS; i++)
-            sorting_set_segment(&s, i, boundaries[i], boundaries[i + 1]);
-        sorting_run(&s);
-        struct array *outputs[] = {s.indices, s.out[0], s.out[path->key_count - 1]};
-        for (size_t i = 0; i < COUNT(outputs); i++)
-            assert_ok(accy_download(unchecked, outputs[i]->host, outputs[i]->device, outputs[i]->bytes, NULL,
-                                    &error));
-        sorting_expect_status(&s, ACCY_BAD_OFFSETS);
-        sorting_compare(&s);
-        sorting_end(&s);
-    }
-    accy_context_destroy(unchecked);
-}
-
-static void check_count(const struct path *path, int64_t capacity, int64_t count) {
-    accy_problem problem = problem_of(path, ACCY_FLAT);
-    problem.count_type = ACCY_I32;
-    struct sorting s;
-    sorting_begin(&s, context, &problem, capacity, 1);
-    set_element_bits(s.count->host, ACCY_I32, 0, (uint64_t)count);
-    sorting_run(&s);
-    sorting_expect_row(&s, 0, count < 0 ? 0 : min_u64(count, capacity));
-    sorting_expect_status(&s, count < 0 || count > capacity ? ACCY_BAD_COUNT : 0);
-    sorting_compare(&s);
-    sorting_end(&s);
-}
-
-static void bad_counts_are_flagged_and_clamped(void **state) {
-    (void)state;
-    FOR_EACH_PATH(path) {
-        int64_t n = (int64_t)path->n;
-        const int64_t counts[] = {0, n, n + 1, INT32_MAX, -1};
-        for (size_t i = 0; i < COUNT(counts); i++)
-            check_count(path, n, counts[i]);
-        check_count(path, 0, 1);
-    }
-}
-
 /* Only the two rows are touched, so the memory between them costs the CPU nothing. */
 static void check_distant_rows(unsigned char *keys, uint64_t stride, const char *structure) {
     static const unsigned char rows[2][3] = {{3, 1, 2}, {9, 8, 7}}, sorted[2][3] = {{1, 2, 3}, {7, 8, 9}};
@@ -269,6 +145,7 @@ static void rows_may_lie_past_32_bits(void **state) {
     static const char *const structures[] = {"on_chip", "onesweep_fused", "onesweep", "multi_key"};
     uint64_t stride = (UINT64_C(1) << 32) + 5;
     void *keys = NULL;
+    mallopt(M_PERTURB, 0); /* Meson has malloc fill what it gives, which here takes many seconds */
     if (accy_alloc(context, stride + 3, &keys, &error) == ACCY_ERR_MEMORY) {
         printf("skipped: %s\n", error.message);
         skip();
@@ -281,15 +158,10 @@ static void rows_may_lie_past_32_bits(void **state) {
 int main(int argc, char **argv) {
     thorough = argc > 1 && same_text(argv[1], "thorough");
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(empty_shapes_launch_nothing),
         cmocka_unit_test(overlapping_buffers_are_refused),
         cmocka_unit_test(in_place_sorts_at_every_size),
-        cmocka_unit_test(a_short_workspace_is_refused),
         cmocka_unit_test(one_workspace_serves_smaller_counts),
         cmocka_unit_test(workspace_grows_and_is_one_copy),
-        cmocka_unit_test(bad_offsets_are_flagged_and_skipped),
-        cmocka_unit_test(falling_boundaries_stay_within_the_buffers),
-        cmocka_unit_test(bad_counts_are_flagged_and_clamped),
         cmocka_unit_test(rows_may_lie_past_32_bits),
     };
     return RUN_ON_DEVICE(tests);

@@ -1,4 +1,4 @@
-/* Bad and unusual shapes, values in device memory that cannot be trusted, and the workspace. */
+/* The limits of k and of each structure, segments that overlap, and the size of the workspace. */
 #include "families/topk/topk.h"
 #include "selecting.h"
 
@@ -68,25 +68,6 @@ static void wide_ranks_have_the_documented_limits(void **state) {
     }
 }
 
-static void empty_shapes_launch_nothing(void **state) {
-    (void)state;
-    static const uint64_t empty[][3] = {{0, 0, 0}, {0, 5, 2}, {5, 0, 0}, {5, 100000, 0}, {0, 100000, 5000}};
-    accy_plan *plan = selecting_plan((accy_problem){.keys = &key, .layout = ACCY_ROWS});
-    const struct device_ops *all = context->device->ops;
-    struct device_ops without_launches = *all;
-    without_launches.launch = NULL;
-    for (size_t i = 0; i < COUNT(empty); i++) {
-        struct selecting s;
-        selecting_begin(&s, plan, (accy_args){.rows = empty[i][0], .n = empty[i][1], .k = empty[i][2]});
-        context->device->ops = &without_launches;
-        selecting_run(&s);
-        context->device->ops = all;
-        selecting_compare(&s);
-        selecting_end(&s);
-    }
-    accy_plan_destroy(plan);
-}
-
 static void a_bad_k_is_clamped_and_flagged(void **state) {
     (void)state;
     accy_plan *plan = selecting_plan((accy_problem){.keys = &key, .flags = ACCY_ROW_K, .layout = ACCY_ROWS});
@@ -134,28 +115,6 @@ static void segments_may_overlap_and_bad_ones_are_empty(void **state) {
     }
 }
 
-/* A shape can need less than the size that serves smaller ones too, so this searches for its own need. */
-static void a_workspace_one_byte_short_is_refused(void **state) {
-    (void)state;
-    accy_plan *plan = selecting_plan((accy_problem){.keys = &key});
-    for (const struct shape *shape = shapes + 2; shape <= LAST_SHAPE; shape++) {
-        struct selecting s;
-        selecting_begin(&s, plan, (accy_args){.n = shape->n, .rows = 1, .k = shape->k});
-        accy_args args = s.args;
-        for (uint64_t step = 1 << 30; step; step /= 2) {
-            args.workspace_bytes = s.args.workspace_bytes - min_u64(step, s.args.workspace_bytes);
-            if (!accy_plan_run(plan, &args, &error))
-                s.args = args;
-        }
-        assert_refused(&s, args, ACCY_ERR_WORKSPACE, "workspace");
-        selecting_run(&s);
-        selecting_expect_row(&s, 0, 0, shape->n, shape->k);
-        selecting_compare(&s);
-        selecting_end(&s);
-    }
-    accy_plan_destroy(plan);
-}
-
 static void the_workspace_is_a_small_part_of_the_input(void **state) {
     (void)state;
     static const struct {
@@ -182,10 +141,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_k_above_n_is_refused_unless_clamped),
                                        cmocka_unit_test(a_forced_structure_names_its_limit),
                                        cmocka_unit_test(wide_ranks_have_the_documented_limits),
-                                       cmocka_unit_test(empty_shapes_launch_nothing),
                                        cmocka_unit_test(a_bad_k_is_clamped_and_flagged),
                                        cmocka_unit_test(segments_may_overlap_and_bad_ones_are_empty),
-                                       cmocka_unit_test(a_workspace_one_byte_short_is_refused),
                                        cmocka_unit_test(the_workspace_is_a_small_part_of_the_input)};
     return RUN_ON_DEVICE(tests);
 }
