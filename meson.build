@@ -19,8 +19,7 @@ add_project_arguments(
 )
 
 public_includes = include_directories('include')
-libm = cc.find_library('m', required: false)
-system_deps = [dependency('threads'), cc.find_library('dl', required: false)]
+system_deps = [dependency('threads'), cc.find_library('dl', required: false), cc.find_library('m', required: false)]
 
 subdir('src')
 

@@ -29,12 +29,6 @@ static uint64_t f64_bits(double value) {
     return bits;
 }
 
-static uint64_t count_ones(uint64_t x) {
-    x -= (x >> 1) & 0x5555555555555555;
-    x = (x & 0x3333333333333333) + ((x >> 2) & 0x3333333333333333);
-    return (((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
-}
-
 static uint64_t reverse_bits(uint64_t x) {
     uint64_t reversed = 0;
     for (int bit = 0; bit < 64; bit++)

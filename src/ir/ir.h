@@ -160,8 +160,6 @@ void evaluate(struct operation operation, uint64_t *restrict out, const uint64_t
               const uint64_t *z);
 /* The same on one value. */
 uint64_t evaluate_one(struct operation operation, uint64_t x, uint64_t y, uint64_t z);
-/* x * y + z, rounded once to the precision of the float type. */
-double fused_multiply_add(accy_type type, double x, double y, double z);
 /* Why PTX leaves the result open for these operands, or NULL. */
 const char *undefined_result(struct operation operation, uint64_t x, uint64_t y);
 

@@ -5,7 +5,6 @@ library_sources += files(
   'builder.c',
   'evaluate.c',
   'function.c',
-  'fused.c',
   'print.c',
   'schedule.c',
   'simplify.c',

@@ -20,14 +20,14 @@
     X(ACCY_OP_MAX, "max", BINARY, NUMBERS, "max.$t $d, $0, $1", 0, x > y ? x : y, isnan(y) || below(y, x) ? x : y) \
     X(ACCY_OP_NEG, "neg", UNARY, SIGNED | FLOATS, "neg.$t $d, $0", 0, 0 - ux, -x) \
     X(ACCY_OP_ABS, "abs", UNARY, SIGNED | FLOATS, "abs.$t $d, $0", 0, ux >> (BITS - 1) ? 0 - ux : ux, signbit(x) ? -x : x) \
-    X(ACCY_OP_FMA, "fma", TERNARY, NUMBERS, "mad.lo.$t $d, $0, $1, $2", "fma.rn.$t $d, $0, $1, $2", ux * uy + uz, fused_multiply_add(TYPE, x, y, z)) \
+    X(ACCY_OP_FMA, "fma", TERNARY, NUMBERS, "mad.lo.$t $d, $0, $1, $2", "fma.rn.$t $d, $0, $1, $2", ux * uy + uz, sizeof x == 4 ? fmaf(x, y, z) : fma(x, y, z)) \
     X(ACCY_OP_AND, "and", BINARY, INTEGERS | PREDICATES, "and.$b $d, $0, $1", 0, ux & uy, 0) \
     X(ACCY_OP_OR, "or", BINARY, INTEGERS | PREDICATES, "or.$b $d, $0, $1", 0, ux | uy, 0) \
     X(ACCY_OP_XOR, "xor", BINARY, INTEGERS | PREDICATES, "xor.$b $d, $0, $1", 0, ux ^ uy, 0) \
     X(ACCY_OP_NOT, "not", UNARY, INTEGERS | PREDICATES, "not.$b $d, $0", 0, ~ux, 0) \
     X(ACCY_OP_SHL, "shl", SHIFT, INTEGERS, "shl.$b $d, $0, $1", 0, uy < BITS ? ux << uy : 0, 0) \
     X(ACCY_OP_SHR, "shr", SHIFT, INTEGERS, "shr.$t $d, $0, $1", 0, uy < BITS ? x >> uy : x >> (BITS - 1) >> 1, 0) \
-    X(ACCY_OP_POPCOUNT, "popcount", TO_WORD, INTEGERS, "popc.$b $d, $0", 0, count_ones(ux), 0) \
+    X(ACCY_OP_POPCOUNT, "popcount", TO_WORD, INTEGERS, "popc.$b $d, $0", 0, __builtin_popcountll(ux), 0) \
     X(ACCY_OP_LEADING_ZEROS, "leading_zeros", TO_WORD, INTEGERS, "clz.$b $d, $0", 0, ux ? __builtin_clzll(ux) - 64 + BITS : BITS, 0) \
     X(ACCY_OP_REVERSE_BITS, "reverse_bits", UNARY, INTEGERS, "brev.$b $d, $0", 0, reverse_bits(ux) >> (64 - BITS), 0) \
     X(ACCY_OP_PERMUTE, "permute", TERNARY, WORDS, "prmt.b32 $d, $0, $1, $2", 0, permute(ux, uy, uz), 0) \

@@ -15,5 +15,5 @@ configure_file(input: 'suites.inc.in', output: 'suites.inc', configuration: {'SU
 check_dep = declare_dependency(
   link_with: static_library('accy_check', check_sources, include_directories: tools_includes, dependencies: internal_dep, build_by_default: false),
   include_directories: tools_includes,
-  dependencies: [internal_dep, libm],
+  dependencies: internal_dep,
 )
