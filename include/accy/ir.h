@@ -2,7 +2,8 @@
  *
  * - Values are pred, u32, i32, u64, i64, f32 or f64. Operands must agree in type; nothing converts by itself.
  *   A C integer of up to 32 bits may stand for any operand, and takes the type of the others (else u32).
- * - An op means what PTX says. Integers wrap, floats round to nearest and never fuse.
+ * - An op means what PTX says. Integers wrap, floats round to nearest and never fuse. The host's
+ *   floating-point mode changes no result, and is left as it was.
  * - Constants fold and equal arithmetic is shared, so unroll with C loops. Loops in the IR stay loops.
  *   Unsigned division and remainder by a constant become shifts, masks and multiplications.
  * - The first error sticks, later calls do nothing, and accy_builder_finish reports it with its source line.
@@ -63,7 +64,8 @@ static inline accy_val accy_val_itself(accy_val value) {
 
 typedef struct accy_kernel accy_kernel;
 
-/* `threads` is a multiple of 32 up to 1024. Out of memory gives NULL, which every builder call accepts. */
+/* `name` is a C identifier that does not begin with __, and `threads` a multiple of 32 up to 1024. Out of
+ * memory gives NULL, which every builder call accepts. */
 ACCY_API accy_builder *accy_builder_create(const char *name, uint32_t threads);
 /* Verifies the kernel, and frees the builder whatever the outcome. */
 ACCY_API accy_status accy_builder_finish(accy_builder *b, accy_kernel **kernel, accy_error *error);
@@ -169,7 +171,8 @@ enum {
     /* Each is accy_barrier, and a vote on a predicate among all threads of the block. */
     ACCY_OP_BARRIER_ANY,
     ACCY_OP_BARRIER_ALL,
-    ACCY_OP_BARRIER_COUNT /* a u32 */
+    ACCY_OP_BARRIER_COUNT, /* a u32 */
+    ACCY_OP_SQRT           /* of a float, correctly rounded */
 };
 
 ACCY_API accy_val accy_op0_at(accy_builder *b, accy_site site, accy_op op);
@@ -184,6 +187,10 @@ ACCY_API accy_val accy_logic3_at(accy_builder *b, accy_site site, uint8_t table,
 ACCY_API accy_val accy_cast_at(accy_builder *b, accy_site site, accy_type type, accy_val x);
 /* Keeps the bits, between types of one width. */
 ACCY_API accy_val accy_bitcast_at(accy_builder *b, accy_site site, accy_type type, accy_val x);
+/* Of an f32 or f64, with the same bits on every device and at most 1 ulp (exp2) or 2 ulp (log2) from the true
+ * value, subnormals included. Powers of two are exact. The special values are C's. */
+ACCY_API accy_val accy_exp2_at(accy_builder *b, accy_site site, accy_val x);
+ACCY_API accy_val accy_log2_at(accy_builder *b, accy_site site, accy_val x);
 
 #define accy_op0(b, op) accy_op0_at(b, ACCY_HERE, op)
 #define accy_op1(b, op, x) accy_op1_at(b, ACCY_HERE, op, ACCY_VAL(x))
@@ -205,6 +212,9 @@ ACCY_API accy_val accy_bitcast_at(accy_builder *b, accy_site site, accy_type typ
 #define accy_neg(b, x) accy_op1(b, ACCY_OP_NEG, x)
 #define accy_abs(b, x) accy_op1(b, ACCY_OP_ABS, x)
 #define accy_fma(b, x, y, z) accy_op3(b, ACCY_OP_FMA, x, y, z)
+#define accy_sqrt(b, x) accy_op1(b, ACCY_OP_SQRT, x)
+#define accy_exp2(b, x) accy_exp2_at(b, ACCY_HERE, x)
+#define accy_log2(b, x) accy_log2_at(b, ACCY_HERE, x)
 #define accy_and(b, x, y) accy_op2(b, ACCY_OP_AND, x, y)
 #define accy_or(b, x, y) accy_op2(b, ACCY_OP_OR, x, y)
 #define accy_xor(b, x, y) accy_op2(b, ACCY_OP_XOR, x, y)
@@ -347,11 +357,30 @@ ACCY_API void accy_grid_barrier_at(accy_builder *b, accy_site site, accy_val cou
 #define accy_fence(b) accy_sync_at(b, ACCY_HERE, ACCY_SYNC_FENCE)
 #define accy_grid_barrier(b, counter) accy_grid_barrier_at(b, ACCY_HERE, counter)
 
+/* ---- Variables ----
+ *
+ * A variable is a thread's own, and keeps the type of its first value, which is no buffer. It can be set in
+ * any region inside the one that made it. accy_get gives what it holds at that point, and nests like
+ * arithmetic. */
+
+typedef struct accy_var {
+    accy_val cell;
+} accy_var;
+
+ACCY_API accy_var accy_variable_at(accy_builder *b, accy_site site, accy_val first);
+ACCY_API accy_val accy_get_at(accy_builder *b, accy_site site, accy_var variable);
+ACCY_API void accy_set_at(accy_builder *b, accy_site site, accy_var variable, accy_val value);
+
+#define accy_variable(b, first) accy_variable_at(b, ACCY_HERE, ACCY_VAL(first))
+#define accy_get(b, variable) accy_get_at(b, ACCY_HERE, variable)
+#define accy_set(b, variable, value) accy_set_at(b, ACCY_HERE, variable, ACCY_VAL(value))
+
 /* ---- Regions ----
  *
- * A value made in a region is gone at its end, unless it is left in the array `carried`, which the builder
- * reads and rewrites until then. On entry the array holds the first values (not buffers). Inside, assign
- * new ones to it. Afterwards it holds the results. */
+ * Whatever a call gives in a region, even a constant, is gone at its end, and the builder refuses a later
+ * use. To keep a value, set a variable to it, or leave it in the array `carried`, which the builder reads and
+ * rewrites until the end. On entry the array holds the first values (not buffers). Inside, assign new ones to
+ * it. Afterwards it holds the results. */
 
 ACCY_API void accy_guard_begin_at(accy_builder *b, accy_site site, accy_val condition, accy_val *carried,
                                   uint32_t count);

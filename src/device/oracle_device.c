@@ -3,6 +3,7 @@
 #include "oracle/intermediates.h"
 
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -10,7 +11,6 @@
 enum { ALIGNMENT = 256 };
 
 struct allocation {
-    struct allocation *next;
     uint64_t bytes;
     void *data; /* just past the struct */
 };
@@ -20,7 +20,7 @@ struct oracle_device {
     struct oracle_options options;
     bool fell_back; /* the caller may believe that it has a GPU */
     pthread_mutex_t lock;
-    struct allocation *allocations;
+    void *allocations; /* a tree of tsearch, by address */
     struct intermediate *intermediates;
 };
 
@@ -52,36 +52,43 @@ static void oracle_leave(struct device *device) {
     pthread_mutex_unlock(&oracle->lock);
 }
 
+/* Those that overlap are equal. */
+static int compare_allocations(const void *left, const void *right) {
+    const struct allocation *x = left, *y = right;
+    uintptr_t x_start = (uintptr_t)x->data, y_start = (uintptr_t)y->data;
+    return x_start < y_start ? -(y_start - x_start >= x->bytes) : x_start - y_start >= y->bytes;
+}
+
 static accy_status oracle_alloc(struct device *device, uint64_t bytes, void **memory, accy_error *error) {
     struct oracle_device *oracle = oracle_of(device);
     struct allocation *allocation =
         bytes < SIZE_MAX / 4 ? malloc(sizeof *allocation + ALIGNMENT + bytes) : NULL;
     if (!allocation)
         return out_of_memory(error);
-    allocation->data = (void *)round_up((uintptr_t)(allocation + 1), ALIGNMENT);
+    *allocation = (struct allocation){bytes, (void *)round_up((uintptr_t)(allocation + 1), ALIGNMENT)};
     pthread_mutex_lock(&oracle->lock);
-    allocation->next = oracle->allocations;
-    allocation->bytes = bytes;
-    oracle->allocations = allocation;
+    bool kept = tsearch(allocation, &oracle->allocations, compare_allocations) != NULL;
     pthread_mutex_unlock(&oracle->lock);
+    if (!kept) {
+        free(allocation);
+        return out_of_memory(error);
+    }
     *memory = allocation->data;
     return ACCY_OK;
 }
 
-/* The link to the allocation that holds the address, or to the list's end. */
-static struct allocation **find_allocation(struct oracle_device *oracle, const void *memory) {
-    struct allocation **link = &oracle->allocations;
-    while (*link && (uintptr_t)memory - (uintptr_t)(*link)->data >= (*link)->bytes)
-        link = &(*link)->next;
-    return link;
+/* The allocation that holds the address, or NULL. */
+static struct allocation *find_allocation(struct oracle_device *oracle, const void *memory) {
+    void **node = tfind(&(struct allocation){1, (void *)memory}, &oracle->allocations, compare_allocations);
+    return node ? *node : NULL;
 }
 
 static void oracle_free(struct device *device, void *memory) {
     struct oracle_device *oracle = oracle_of(device);
     pthread_mutex_lock(&oracle->lock);
-    struct allocation **link = find_allocation(oracle, memory), *allocation = *link;
+    struct allocation *allocation = find_allocation(oracle, memory);
     if (allocation)
-        *link = allocation->next;
+        tdelete(allocation, &oracle->allocations, compare_allocations);
     pthread_mutex_unlock(&oracle->lock);
     free(allocation);
 }
@@ -100,7 +107,7 @@ static void oracle_give_back(struct device *device, void *memory, void *stream) 
 static bool oracle_reaches(struct device *device, const void *memory) {
     struct oracle_device *oracle = oracle_of(device);
     pthread_mutex_lock(&oracle->lock);
-    bool reached = !oracle->fell_back || *find_allocation(oracle, memory);
+    bool reached = !oracle->fell_back || find_allocation(oracle, memory);
     pthread_mutex_unlock(&oracle->lock);
     return reached;
 }

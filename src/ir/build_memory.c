@@ -8,7 +8,7 @@ accy_val accy_shared_at(accy_builder *b, accy_site site, const char *name, accy_
     else if (!bytes)
         builder_misuse(b, site, "shared array %s cannot be %u of %s", name, count, accy_type_name(type));
     if (builder_failed(b))
-        return builder_value(b, 0);
+        return builder_value(b, site, 0);
 
     accy_kernel *kernel = b->kernel;
     uint32_t at = 0;
@@ -30,7 +30,7 @@ accy_val accy_shared_at(accy_builder *b, accy_site site, const char *name, accy_
     }
     struct inst inst = {
         .op = OP_SHARED, .type = (uint8_t)type, .space = SPACE_SHARED, .imm = at, .site = site};
-    return builder_value(b, builder_emit(b, inst));
+    return builder_value(b, site, builder_emit(b, inst));
 }
 
 static uint32_t slice(accy_builder *b, accy_site site, uint32_t buffer, uint32_t index) {
@@ -41,7 +41,7 @@ static uint32_t slice(accy_builder *b, accy_site site, uint32_t buffer, uint32_t
 /* A literal index is signed, so that -1 means the element before. */
 accy_val accy_slice_at(accy_builder *b, accy_site site, accy_val buffer, accy_val offset) {
     uint32_t base = builder_resolve(b, site, buffer, ACCY_U32);
-    return builder_value(b, slice(b, site, base, builder_resolve(b, site, offset, ACCY_I64)));
+    return builder_value(b, site, slice(b, site, base, builder_resolve(b, site, offset, ACCY_I64)));
 }
 
 /* Whether the instruction is an integer constant that fits an access's own offset. */
@@ -106,7 +106,7 @@ static void emit_load(accy_builder *b, struct inst inst, accy_val *values) {
     for (uint32_t i = 0; i < inst.width && i < 4; i++) {
         struct inst part = {.op = OP_PART, .count = 1, .operand = {load}, .imm = i, .site = inst.site};
         uint32_t id = split ? builder_emit(b, element_of(b, inst, i)) : i ? builder_emit(b, part) : load;
-        values[i] = builder_value(b, id);
+        values[i] = builder_value(b, inst.site, id);
     }
 }
 
@@ -180,7 +180,7 @@ accy_val accy_atomic_at(accy_builder *b, accy_site site, accy_atomic_op op, accy
     struct inst inst = access_to(b, site, OP_ATOMIC, buffer, index, 1, ordering);
     inst.atomic = (uint8_t)op;
     add_operand(b, &inst, buffer, value);
-    return builder_value(b, builder_emit(b, inst));
+    return builder_value(b, site, builder_emit(b, inst));
 }
 
 accy_val accy_compare_swap_at(accy_builder *b, accy_site site, accy_val buffer, accy_val index,
@@ -189,7 +189,7 @@ accy_val accy_compare_swap_at(accy_builder *b, accy_site site, accy_val buffer, 
     inst.atomic = ATOMIC_COMPARE_SWAP;
     add_operand(b, &inst, buffer, value);
     add_operand(b, &inst, buffer, expected);
-    return builder_value(b, builder_emit(b, inst));
+    return builder_value(b, site, builder_emit(b, inst));
 }
 
 void accy_sync_at(accy_builder *b, accy_site site, accy_sync kind) {

@@ -4,7 +4,7 @@
 accy_val accy_const_at(accy_builder *b, accy_site site, accy_type type, uint64_t bits) {
     uint8_t known = type <= ACCY_PRED ? (uint8_t)type : ACCY_NONE;
     struct inst inst = {.op = OP_CONST, .type = known, .imm = bits & value_mask(known), .site = site};
-    return builder_value(b, builder_emit(b, inst));
+    return builder_value(b, site, builder_emit(b, inst));
 }
 
 accy_val accy_float_at(accy_builder *b, accy_site site, accy_type type, double value) {
@@ -23,7 +23,7 @@ accy_val accy_param_at(accy_builder *b, accy_site site, const char *name, accy_t
         builder_misuse(b, site, "parameter %s cannot have type %s and access %u", name, accy_type_name(type),
                        access);
     if (builder_failed(b))
-        return builder_value(b, 0);
+        return builder_value(b, site, 0);
 
     accy_kernel *kernel = b->kernel;
     uint32_t at = 0;
@@ -41,12 +41,12 @@ accy_val accy_param_at(accy_builder *b, accy_site site, const char *name, accy_t
     }
     uint8_t space = access ? SPACE_GLOBAL : SPACE_NONE;
     struct inst inst = {.op = OP_PARAM, .type = (uint8_t)type, .space = space, .imm = at, .site = site};
-    return builder_value(b, builder_emit(b, inst));
+    return builder_value(b, site, builder_emit(b, inst));
 }
 
 /* PTX has no select of predicates. */
 static accy_val select_predicate(accy_builder *b, accy_site site, const accy_val *operands) {
-    accy_val condition = builder_value(b, builder_resolve(b, site, operands[0], ACCY_PRED));
+    accy_val condition = builder_value(b, site, builder_resolve(b, site, operands[0], ACCY_PRED));
     accy_val taken = accy_op2_at(b, site, ACCY_OP_AND, condition, operands[1]);
     accy_val other =
         accy_op2_at(b, site, ACCY_OP_AND, accy_op1_at(b, site, ACCY_OP_NOT, condition), operands[2]);
@@ -85,13 +85,13 @@ static accy_val apply(accy_builder *b, struct inst inst, const accy_val *operand
                                           i < first ? ACCY_PRED
                                           : i < end ? type
                                                     : ACCY_U32);
-    return builder_value(b, builder_emit(b, inst));
+    return builder_value(b, inst.site, builder_emit(b, inst));
 }
 
 static accy_val apply_public(accy_builder *b, accy_site site, accy_op op, uint8_t count,
                              const accy_val *operands) {
     if (op < ACCY_OP_ADD || op >= OP_LOGIC3)
-        return builder_value(b, builder_misuse(b, site, "there is no op %u", op));
+        return builder_value(b, site, builder_misuse(b, site, "there is no op %u", op));
     return apply(b, (struct inst){.op = (uint8_t)op, .count = count, .site = site}, operands);
 }
 
@@ -120,7 +120,7 @@ static accy_val retype(accy_builder *b, accy_site site, uint8_t op, accy_type ty
     struct inst inst = {
         .op = op, .type = type <= ACCY_PRED ? (uint8_t)type : ACCY_NONE, .count = 1, .site = site};
     inst.operand[0] = builder_resolve(b, site, x, op == OP_CAST ? type : ACCY_U32);
-    return builder_value(b, builder_emit(b, inst));
+    return builder_value(b, site, builder_emit(b, inst));
 }
 
 accy_val accy_cast_at(accy_builder *b, accy_site site, accy_type type, accy_val x) {

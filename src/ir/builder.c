@@ -7,6 +7,7 @@
 
 /* Owners that no builder has. */
 enum { NO_OWNER, POSITIVE_LITERAL, NEGATIVE_LITERAL, WIDE_LITERAL, FIRST_OWNER };
+enum { MAX_HANDOUTS = 64 * ACCY_MAX_INSTRUCTIONS };
 
 uint32_t builder_misuse(accy_builder *b, accy_site site, const char *format, ...) {
     if (builder_failed(b))
@@ -39,13 +40,13 @@ static bool grow(accy_builder *b) {
     return true;
 }
 
-/* The C identifiers that the driver's compiler keeps for itself. */
+/* The C identifiers that the driver's compiler keeps for itself. Its own routines all begin with __. */
 static bool is_reserved(const char *name) {
     static const char reserved[][16] = {"_", "A7", "WARP_SZ", "function_name", "inlined_at"};
     for (size_t i = 0; i < COUNT(reserved); i++)
         if (same_text(name, reserved[i]))
             return true;
-    return false;
+    return strncmp(name, "__", 2) == 0;
 }
 
 accy_builder *accy_builder_create(const char *name, uint32_t threads) {
@@ -57,10 +58,11 @@ accy_builder *accy_builder_create(const char *name, uint32_t threads) {
     /* The time tells apart two builders that had the same address in turn. */
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    b->owner = (uint32_t)hash_number((uintptr_t)b, (uint64_t)now.tv_nsec) | FIRST_OWNER;
+    b->first_owner = FIRST_OWNER + (uint32_t)hash_number((uintptr_t)b, (uint64_t)now.tv_nsec) / 2;
     b->kernel->threads = threads;
     if (!is_safe_name(name, "") || is_reserved(name))
-        set_error(&b->error, ACCY_ERR_KERNEL, "a kernel's name must be a C identifier that PTX allows");
+        set_error(&b->error, ACCY_ERR_KERNEL,
+                  "a kernel's name must be a C identifier that PTX allows, with no __ at its start");
     else if (!threads || threads % WARP_SIZE || threads > MAX_THREADS)
         set_error(&b->error, ACCY_ERR_KERNEL, "%s: %u threads is not a multiple of 32 up to 1024", name,
                   threads);
@@ -89,6 +91,7 @@ accy_status accy_builder_finish(accy_builder *b, accy_kernel **kernel, accy_erro
         *kernel = b->kernel;
     arena_free(&b->scratch);
     free(b->notes);
+    free(b->handouts);
     free(b);
     return status;
 }
@@ -121,15 +124,67 @@ accy_val accy_literal(int64_t value) {
     return (accy_val){(uint32_t)value, value < 0 ? NEGATIVE_LITERAL : POSITIVE_LITERAL};
 }
 
-accy_type accy_type_of(const accy_builder *b, accy_val value) {
-    if (builder_failed(b) || value.owner != b->owner || value.id >= b->kernel->inst_count)
-        return ACCY_NONE;
-    return b->kernel->insts[value.id].type;
+static struct place place_at(const accy_builder *b, uint32_t depth) {
+    return (struct place){depth, b->regions[depth].opener};
 }
 
-static bool in_scope(const accy_builder *b, uint32_t id) {
-    const struct note *note = &b->notes[id];
-    return note->depth <= b->depth && b->regions[note->depth].opener == note->region;
+static bool is_open(const accy_builder *b, struct place place) {
+    return place.depth <= b->depth && b->regions[place.depth].opener == place.opener;
+}
+
+static bool grow_handouts(accy_builder *b, accy_site site) {
+    uint32_t capacity = b->handout_capacity ? 2 * b->handout_capacity : 512;
+    if (capacity > MAX_HANDOUTS)
+        return builder_misuse(b, site, "a builder gives out at most %u values", MAX_HANDOUTS);
+    struct handout *handouts = realloc(b->handouts, capacity * sizeof *handouts);
+    if (!handouts)
+        return builder_out_of_memory(b);
+    b->handouts = handouts;
+    b->handout_capacity = capacity;
+    return true;
+}
+
+accy_val builder_value(accy_builder *b, accy_site site, uint32_t id) {
+    if (!id || builder_failed(b) || (b->handout_count == b->handout_capacity && !grow_handouts(b, site)))
+        return (accy_val){0, NO_OWNER};
+    b->handouts[b->handout_count] = (struct handout){id, place_at(b, b->depth), site};
+    return (accy_val){id, b->first_owner + b->handout_count++};
+}
+
+/* NULL for a value that this builder did not give. */
+static const struct handout *handout_of(const accy_builder *b, accy_val value) {
+    uint32_t index = value.owner - b->first_owner;
+    return index < b->handout_count && b->handouts[index].id == value.id ? &b->handouts[index] : NULL;
+}
+
+accy_type accy_type_of(const accy_builder *b, accy_val value) {
+    return builder_failed(b) || !handout_of(b, value) ? ACCY_NONE : b->kernel->insts[value.id].type;
+}
+
+static uint32_t resolve_handout(accy_builder *b, accy_site site, accy_val value, bool variable) {
+    const struct handout *handout = handout_of(b, value);
+    if (value.owner == NO_OWNER)
+        return builder_misuse(b, site, "an operand was never given a value");
+    if (!handout)
+        return builder_misuse(b, site, "an operand comes from another builder");
+    const struct inst *inst = &b->kernel->insts[value.id];
+    if ((inst->op == OP_VARIABLE) != variable)
+        return builder_misuse(b, site,
+                              "only accy_get and accy_set take a variable, and they take nothing else");
+    if (is_open(b, handout->place))
+        return value.id;
+    const char *cure =
+        variable      ? "call accy_variable before the region"
+        : inst->space ? "make the buffer before the region, or choose it with accy_select"
+        : b->kernel->insts[handout->place.opener].op == OP_LOOP
+            ? "carry it in the array of its ACCY_FOLD or ACCY_LOOP, or keep it in an accy_variable"
+            : "carry it with ACCY_GUARD_WITH, or keep it in an accy_variable";
+    return builder_misuse(b, site, "a value is used outside the region where %s made it: %s",
+                          site_text(handout->site).text, cure);
+}
+
+uint32_t builder_resolve_variable(accy_builder *b, accy_site site, accy_var variable) {
+    return builder_failed(b) ? 0 : resolve_handout(b, site, variable.cell, true);
 }
 
 uint32_t builder_resolve(accy_builder *b, accy_site site, accy_val value, accy_type literal_type) {
@@ -144,14 +199,7 @@ uint32_t builder_resolve(accy_builder *b, accy_site site, accy_val value, accy_t
     }
     if (value.owner == WIDE_LITERAL)
         return builder_misuse(b, site, "an integer of more than 32 bits needs accy_const");
-    if (value.owner == NO_OWNER)
-        return builder_misuse(b, site, "an operand was never given a value");
-    if (!accy_type_of(b, value))
-        return builder_misuse(b, site, "an operand comes from another builder");
-    if (!in_scope(b, value.id))
-        return builder_misuse(b, site, "a value is used outside the region where %s made it",
-                              site_text(b->kernel->insts[value.id].site).text);
-    return value.id;
+    return resolve_handout(b, site, value, false);
 }
 
 static uint32_t *bucket_of(accy_builder *b, const struct inst *inst) {
@@ -165,7 +213,7 @@ static uint32_t *bucket_of(accy_builder *b, const struct inst *inst) {
 static uint32_t find_equal(accy_builder *b, const struct inst *inst) {
     for (uint32_t *link = bucket_of(b, inst); *link;) {
         const struct inst *old = &b->kernel->insts[*link];
-        if (!in_scope(b, *link))
+        if (!is_open(b, b->notes[*link].place))
             *link = b->notes[*link].next_in_bucket;
         else if (old->op == inst->op && old->type == inst->type && old->imm == inst->imm &&
                  !memcmp(old->operand, inst->operand, sizeof old->operand))
@@ -194,8 +242,8 @@ static uint32_t append(accy_builder *b, const struct inst *inst) {
     if (id == b->capacity && !grow(b))
         return 0;
     b->kernel->insts[b->kernel->inst_count++] = *inst;
-    uint32_t depth = kind == KIND_LEAF ? 0 : b->depth;
-    b->notes[id] = (struct note){depth, b->regions[depth].opener, 0};
+    b->statements += !inst->type;
+    b->notes[id] = (struct note){place_at(b, kind == KIND_LEAF ? 0 : b->depth), 0};
     if (kind <= KIND_LEAF) {
         b->notes[id].next_in_bucket = *bucket_of(b, inst);
         *bucket_of(b, inst) = id;

@@ -11,7 +11,7 @@ static accy_val replay(accy_builder *b, const accy_val *args, void *user) {
     const struct record *record = user;
     uint32_t *ids = builder_failed(b) ? NULL : arena_alloc(&b->scratch, record->count * sizeof *ids);
     if (!ids)
-        return builder_value(b, builder_out_of_memory(b));
+        return builder_value(b, ACCY_HERE, builder_out_of_memory(b));
     for (uint32_t at = 1; at < record->count; at++) {
         struct inst inst = record->insts[at];
         inst.uses = 0;
@@ -20,7 +20,7 @@ static accy_val replay(accy_builder *b, const accy_val *args, void *user) {
         ids[at] = inst.op == OP_PARAM ? builder_resolve(b, inst.site, args[inst.imm], inst.type)
                                       : builder_emit(b, inst);
     }
-    return builder_value(b, ids[record->result]);
+    return builder_value(b, record->insts[record->result].site, ids[record->result]);
 }
 
 /* Lets the function build on stand-ins for its arguments, and refuses all but arithmetic and regions. */
@@ -29,7 +29,7 @@ static void build(accy_builder *b, accy_function function, const struct function
     accy_val args[ACCY_MAX_FIELDS] = {{0}};
     for (uint32_t i = 0; i < type->count; i++) {
         struct inst arg = {.op = OP_PARAM, .type = (uint8_t)type->args[i], .imm = i, .site = site};
-        args[i] = builder_value(b, builder_emit(b, arg));
+        args[i] = builder_value(b, site, builder_emit(b, arg));
     }
     uint32_t first = b->kernel->inst_count;
     uint32_t result = builder_resolve(b, site, function.build(b, args, function.user), type->result);

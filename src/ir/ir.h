@@ -1,13 +1,14 @@
 /* A kernel is a flat array of instructions; a value is the index of the one that makes it.
  *
  * Regions are bracketed by GUARD [ELSE] END and LOOP END. A carried value is a COPY made before its region
- * and rewritten by ASSIGN; everything else is written once. */
+ * and rewritten by ASSIGN, as a VARIABLE is; everything else is written once. */
 #ifndef ACCY_IR_INTERNAL_H
 #define ACCY_IR_INTERNAL_H
 
 #include "base/base.h"
 
 #include <accy/ir.h>
+#include <fenv.h>
 
 enum { WARP_SIZE = 32, MAX_THREADS = 1024, MAX_OPERANDS = 5, MAX_VECTOR_BYTES = 16 };
 
@@ -18,7 +19,7 @@ __extension__ typedef unsigned __int128 uint128;
 
 /* The ops that users reach only through functions of their own. */
 enum {
-    OP_LOGIC3 = ACCY_OP_BARRIER_COUNT + 1, /* imm: the truth table */
+    OP_LOGIC3 = ACCY_OP_SQRT + 1, /* imm: the truth table */
     OP_CAST,
     OP_BITCAST,
     OP_SLICE, /* buffer, index */
@@ -38,12 +39,14 @@ enum {
     OP_WARP_BARRIER,
     OP_FENCE,
     OP_COPY,
-    OP_ASSIGN, /* copy, value */
-    OP_GUARD,  /* condition; imm: the index of its ELSE or END */
-    OP_ELSE,   /* imm: the index of its END */
-    OP_LOOP,   /* imm: the index of its END */
-    OP_WHILE,  /* condition; imm: the index of its LOOP */
-    OP_END,    /* imm: the index of its GUARD, ELSE or LOOP */
+    OP_VARIABLE, /* its first value */
+    OP_GET,      /* variable; imm: tells it from those on the other side of a statement */
+    OP_ASSIGN,   /* copy or variable, value */
+    OP_GUARD,    /* condition; imm: the index of its ELSE or END */
+    OP_ELSE,     /* imm: the index of its END */
+    OP_LOOP,     /* imm: the index of its END */
+    OP_WHILE,    /* condition; imm: the index of its LOOP */
+    OP_END,      /* imm: the index of its GUARD, ELSE or LOOP */
     OP_COUNT
 };
 enum { ATOMIC_COMPARE_SWAP = ACCY_ATOMIC_EXCHANGE + 1 };
@@ -155,7 +158,15 @@ struct operation {
     uint8_t op, from, to; /* its working and result types */
     uint64_t imm;
 };
-/* The one definition of arithmetic, on a warp's lanes. Values are zero-extended bits. `out` is no input. */
+/* Puts the thread in the default floating-point mode, and gives what it had, for fesetenv. */
+static inline fenv_t enter_default_float_mode(void) {
+    fenv_t hosts;
+    (void)fegetenv(&hosts);
+    (void)fesetenv(FE_DFL_ENV);
+    return hosts;
+}
+/* The one definition of arithmetic, on a warp's lanes. Values are zero-extended bits. `out` is no input.
+ * Floats need the default mode. */
 void evaluate(struct operation operation, uint64_t *restrict out, const uint64_t *x, const uint64_t *y,
               const uint64_t *z);
 /* The same on one value. */

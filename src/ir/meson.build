@@ -1,4 +1,5 @@
 library_sources += files(
+  'build_math.c',
   'build_memory.c',
   'build_regions.c',
   'build_values.c',

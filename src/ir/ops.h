@@ -21,6 +21,7 @@
     X(ACCY_OP_NEG, "neg", UNARY, SIGNED | FLOATS, "neg.$t $d, $0", 0, 0 - ux, -x) \
     X(ACCY_OP_ABS, "abs", UNARY, SIGNED | FLOATS, "abs.$t $d, $0", 0, ux >> (BITS - 1) ? 0 - ux : ux, signbit(x) ? -x : x) \
     X(ACCY_OP_FMA, "fma", TERNARY, NUMBERS, "mad.lo.$t $d, $0, $1, $2", "fma.rn.$t $d, $0, $1, $2", ux * uy + uz, sizeof x == 4 ? fmaf(x, y, z) : fma(x, y, z)) \
+    X(ACCY_OP_SQRT, "sqrt", UNARY, FLOATS, "sqrt.rn.$t $d, $0", 0, 0, sqrt(x)) \
     X(ACCY_OP_AND, "and", BINARY, INTEGERS | PREDICATES, "and.$b $d, $0, $1", 0, ux & uy, 0) \
     X(ACCY_OP_OR, "or", BINARY, INTEGERS | PREDICATES, "or.$b $d, $0, $1", 0, ux | uy, 0) \
     X(ACCY_OP_XOR, "xor", BINARY, INTEGERS | PREDICATES, "xor.$b $d, $0, $1", 0, ux ^ uy, 0) \
@@ -81,6 +82,8 @@
     X(OP_WARP_BARRIER, "warp_barrier", MEMORY, CUSTOM, 0, "bar.warp.sync -1") \
     X(OP_FENCE, "fence", MEMORY, CUSTOM, 0, "fence.acq_rel.gpu") \
     X(OP_COPY, "copy", CONTROL, CUSTOM, 0, "mov.$b $d, $0") \
+    X(OP_VARIABLE, "variable", CONTROL, CUSTOM, 0, "mov.$b $d, $0") \
+    X(OP_GET, "get", PURE, CUSTOM, 0, "mov.$b $d, $0") \
     X(OP_ASSIGN, "assign", CONTROL, CUSTOM, 0, "mov.$b $0, $1") \
     X(OP_GUARD, "guard", CONTROL, CUSTOM, 0, 0) \
     X(OP_ELSE, "else", CONTROL, CUSTOM, 0, 0) \

@@ -21,7 +21,10 @@ static uint32_t fold_constants(accy_builder *b, const struct inst *inst) {
     struct operation operation = {inst->op, (uint8_t)working_type(b->kernel, inst), inst->type, inst->imm};
     if (undefined_result(operation, bits[0], bits[1]))
         return 0;
-    return constant(b, inst, evaluate_one(operation, bits[0], bits[1], bits[2]));
+    fenv_t hosts_mode = enter_default_float_mode();
+    uint64_t result = evaluate_one(operation, bits[0], bits[1], bits[2]);
+    (void)fesetenv(&hosts_mode);
+    return constant(b, inst, result);
 }
 
 /* Reports should name the caller's line, not this file's. */
@@ -46,7 +49,7 @@ static accy_val quotient(accy_builder *b, accy_site site, accy_val x, uint64_t d
 /* The driver's compiler would make this a full division. */
 static uint32_t divide_unsigned(accy_builder *b, const struct inst *inst, uint64_t divisor) {
     accy_site site = inst->site;
-    accy_val x = builder_value(b, inst->operand[0]);
+    accy_val x = builder_value(b, site, inst->operand[0]);
     if (inst->op == ACCY_OP_DIV)
         return quotient(b, site, x, divisor).id;
     if (is_power_of_two(divisor))

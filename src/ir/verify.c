@@ -133,8 +133,11 @@ const char *verify_inst(const accy_kernel *kernel, struct inst *inst) {
     case OP_PREFETCH:
     case OP_PREFETCH_RANGE: return x->space == SPACE_GLOBAL ? NULL : "it takes a buffer in global memory";
     case OP_PART:
+    case OP_GET:
     case OP_COPY: inst->type = x->type; return x->space ? "a region cannot carry a buffer" : NULL;
-    case OP_ASSIGN: return is_value(y, TYPE_BIT(x->type)) ? NULL : "a carried value must keep its type";
+    case OP_VARIABLE: inst->type = x->type; return x->space ? "it cannot hold a buffer" : NULL;
+    case OP_ASSIGN:
+        return is_value(y, TYPE_BIT(x->type)) ? NULL : "a variable or carried value must keep its type";
     case OP_GUARD:
     case OP_WHILE: return is_value(x, PREDICATES) ? NULL : "the condition must be a predicate";
     default: return NULL;

@@ -103,7 +103,9 @@ accy_status oracle_launch(const struct oracle_options *options, const struct pro
                             .layout = record_layout_for(program->kernel, blocks),
                             .counters = options->counters};
     bool ready = set_up(&launch, args, written);
+    fenv_t hosts_mode = enter_default_float_mode();
     accy_status status = ready ? run_grid(&launch) : out_of_memory(error);
+    (void)fesetenv(&hosts_mode);
     for (uint32_t i = 0; ready && i < launch.resident; i++)
         order_reset(&launch, &launch.in_flight[i]);
     page_table_free(&launch.pages);

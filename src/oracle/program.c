@@ -14,6 +14,8 @@ static bool is_issued(const struct inst *inst) {
     case OP_BITCAST:
     case OP_PART:
     case OP_COPY:
+    case OP_VARIABLE:
+    case OP_GET:
     case OP_ASSIGN:
     case OP_LOOP:
     case OP_END: return false;

@@ -31,6 +31,7 @@ SPECIALISED accy_status run_pure(const struct launch *launch, const struct warp 
     const uint64_t *x = slot_of(launch, warp, step->operand[0]), *y = slot_of(launch, warp, step->operand[1]);
     switch (step->operation.op) {
     case OP_SLICE: run_slice(inst, operand_of(launch->kernel, inst, 1)->type, out, x, y); return ACCY_OK;
+    case OP_GET:
     case OP_VIEW: memcpy(out, x, sizeof(lanes)); return ACCY_OK;
     case OP_MISALIGNMENT:
         EACH_ACTIVE_LANE (lane, warp->mask)
@@ -79,6 +80,7 @@ static bool run_control(const struct launch *launch, struct warp *warp, struct o
     const struct inst *insts = launch->kernel->insts;
     uint32_t target = (uint32_t)operation.imm;
     switch (operation.op) {
+    case OP_VARIABLE:
     case OP_COPY: memcpy(out, x, sizeof(lanes)); break;
     case OP_ASSIGN: assign(warp, x, y); break;
     case OP_LOOP:

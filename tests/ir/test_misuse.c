@@ -56,6 +56,9 @@ static void wrong_types(void **state) {
     REFUSED("f32 and f64, not u32", accy_float(b, ACCY_U32, 1.5));
     REFUSED("needs accy_const", accy_add(b, wide, INT64_C(1) << 32));
     REFUSED("wrong number of operands", accy_op1(b, ACCY_OP_ADD, word));
+    REFUSED("does not take this type", accy_sqrt(b, word));
+    REFUSED("exp2: it takes an f32 or f64", accy_exp2(b, word));
+    REFUSED("log2: it takes an f32 or f64", accy_log2(b, accy_view(b, input, ACCY_F32)));
     REFUSED("there is no op 0", accy_op0(b, 0));
     REFUSED("there is no op", accy_op2(b, OP_STORE, output, word));
 }
@@ -106,8 +109,8 @@ static void wrong_declarations(void **state) {
     REFUSED("declared again", accy_shared(b, "tile", ACCY_U32, 65));
     REFUSED("cannot be 0 of u32", accy_shared(b, "empty", ACCY_U32, 0));
 
-    static const char *const names[] = {NULL,         "",  "_", "1st", "a.b", "WARP_SZ", "function_name",
-                                        "inlined_at", "A7"};
+    static const char *const names[] = {
+        NULL, "", "_", "1st", "a.b", "WARP_SZ", "function_name", "inlined_at", "A7", "__cuda_sm20_div_u64"};
     for (size_t i = 0; i < COUNT(names); i++) {
         b = accy_builder_create(names[i], 32);
         accy_store(b, accy_param(b, "output", ACCY_U32, ACCY_WRITE), 0, accy_thread(b));
@@ -141,6 +144,64 @@ static accy_val index_of_an_ended_fold(void) {
         value = i;
     }
     return value;
+}
+
+/* Each of these forgets to carry a value that the builder has no need to compute. */
+static accy_val constant_of_a_guard(void) {
+    accy_val value = accy_u32(b, 0);
+    ACCY_GUARD_DO (b, truth) {
+        value = accy_u32(b, 7);
+    }
+    return value;
+}
+
+static accy_val constant_sum_of_a_fold(void) {
+    accy_val sum = accy_u32(b, 0);
+    ACCY_FOLD (b, i, 0, word, 1, NULL, 0) {
+        sum = accy_add(b, sum, 1);
+    }
+    return sum;
+}
+
+static accy_val shared_with_the_outside(void) {
+    accy_val value = word;
+    ACCY_GUARD_DO (b, truth) {
+        value = accy_cast(b, ACCY_U64, word);
+    }
+    return value;
+}
+
+static accy_val buffer_of_a_guard(void) {
+    accy_val buffer = output;
+    ACCY_GUARD_DO (b, truth) {
+        buffer = accy_slice(b, output, 0);
+    }
+    return buffer;
+}
+
+static accy_var variable_of_a_guard(void) {
+    accy_var variable = {{0}};
+    ACCY_GUARD_DO (b, truth) {
+        variable = accy_variable(b, 0);
+    }
+    return variable;
+}
+
+static void forgotten_carries(void **state) {
+    (void)state;
+    REFUSED("carry it with ACCY_GUARD_WITH", accy_store(b, output, word, constant_of_a_guard()));
+    REFUSED("the array of its ACCY_FOLD", accy_store(b, output, word, constant_sum_of_a_fold()));
+    REFUSED("keep it in an accy_variable", accy_not(b, shared_with_the_outside()));
+    REFUSED("choose it with accy_select", accy_store(b, buffer_of_a_guard(), 0, 1));
+}
+
+static void wrong_variables(void **state) {
+    (void)state;
+    REFUSED("call accy_variable before the region", accy_get(b, variable_of_a_guard()));
+    REFUSED("must keep its type", accy_set(b, accy_variable(b, word), real));
+    REFUSED("cannot hold a buffer", accy_variable(b, input));
+    REFUSED("only accy_get and accy_set", accy_not(b, accy_variable(b, word).cell));
+    REFUSED("only accy_get and accy_set", accy_set(b, (accy_var){word}, 1));
 }
 
 static void values_from_elsewhere(void **state) {
@@ -287,6 +348,8 @@ int main(void) {
                                        cmocka_unit_test(wrong_accesses),
                                        cmocka_unit_test(wrong_declarations),
                                        cmocka_unit_test(values_from_elsewhere),
+                                       cmocka_unit_test(forgotten_carries),
+                                       cmocka_unit_test(wrong_variables),
                                        cmocka_unit_test(wrong_regions),
                                        cmocka_unit_test(regions_left_early),
                                        cmocka_unit_test(limits_hold_exactly),

@@ -93,6 +93,7 @@ static double float_value(const struct form *form, double x, double y, double z)
     case ACCY_OP_MAX: return x == 0 && y == 0 ? (signbit(x) ? y : x) : fmax(x, y);
     case ACCY_OP_NEG: return -x;
     case ACCY_OP_ABS: return fabs(x);
+    case ACCY_OP_SQRT: return form->type == ACCY_F32 ? sqrtf((float)x) : sqrt(x);
     default: return form->type == ACCY_F32 ? fmaf((float)x, (float)y, (float)z) : fma(x, y, z);
     }
 }
