@@ -33,9 +33,10 @@ bool on_oracle(void) {
 }
 
 void open_test_device(void) {
-    const char *seed = getenv("ACCY_TEST_SEED");
+    const char *seed = getenv("ACCY_TEST_SEED"), *arch = getenv("ACCY_TEST_ARCH");
     accy_context_options options = {sizeof options, on_oracle() ? ACCY_DEVICE_ORACLE : ACCY_DEVICE_CUDA,
-                                    .oracle_seed = seed ? strtoull(seed, NULL, 10) : 1};
+                                    .oracle_seed = seed ? strtoull(seed, NULL, 10) : 1,
+                                    .oracle_arch = arch ? (uint32_t)strtoul(arch, NULL, 10) : 0};
     accy_status status = accy_context_create(&options, &context, &error);
     if (!status)
         return;

@@ -100,13 +100,15 @@ typedef struct accy_context_options {
     uint64_t oracle_seed;      /* decides the order of blocks and warps; 0 is index order */
     void *cuda_context;        /* a CUcontext to use, whatever `ordinal`; it must outlive the accy context */
     const char *tuning_path;   /* a table written by `accy tune` */
+    uint32_t oracle_arch;      /* the GPU whose kernels and limits the oracle takes, such as 75; default 90 */
+    uint32_t reserved;
 } accy_context_options;
 
 typedef struct accy_device_info {
     uint32_t size;
     accy_device device; /* CUDA or ORACLE */
     uint32_t ordinal;
-    uint32_t arch;           /* compute capability, such as 90; 0 for the oracle */
+    uint32_t arch;           /* compute capability, such as 90; for the oracle, `oracle_arch` as given */
     uint32_t driver_version; /* 1000 * major + 10 * minor */
     uint32_t multiprocessors;
     uint32_t threads_per_multiprocessor;
@@ -259,10 +261,11 @@ typedef struct accy_column {
 enum {
     ACCY_BAD_OFFSETS = 1 << 0, /* a segment fell or left the buffer, and was taken as empty */
     ACCY_BAD_COUNT = 1 << 1,   /* the count was negative or above n, and was clamped */
-    ACCY_BAD_K = 1 << 2        /* a row's k was negative or above k, and was clamped */
+    ACCY_BAD_K = 1 << 2,       /* a row's k was negative or above k, and was clamped */
+    ACCY_TOO_LONG = 1 << 3 /* a segment was too long for the structure that was forced, and is unwritten */
 };
 
-/* One run's shape and buffers. Buffers that the problem does not use are ignored. An output may overlap
+/* One run's shape and buffers. Buffers that the problem does not use must be NULL. An output may overlap
  * no other buffer, except that in place it is NULL or equal to its input. */
 typedef struct accy_args {
     uint32_t size;
@@ -307,7 +310,9 @@ ACCY_API accy_status accy_plan_prepare(accy_plan *plan, const accy_args *greates
 /* Enqueues the work on args->stream; the buffers are device memory. A prepared plan with a workspace does
  * not allocate, compile or wait, so it can be captured. Invalid arguments leave the outputs untouched. */
 ACCY_API accy_status accy_plan_run(accy_plan *plan, const accy_args *args, accy_error *error);
-/* The same on host arrays: copies them in, runs, waits and copies the results out. It takes no workspace. */
+/* The same on host arrays: copies them in, runs, waits and copies the results out. It takes no workspace.
+ * What would set a bit of the status word is an error here, and so are segments that overlap where
+ * they may not; only `status` is then written. */
 ACCY_API accy_status accy_plan_run_host(accy_plan *plan, const accy_args *args, accy_error *error);
 
 /* Sorts a host array in place, ascending. The context keeps the plan. */

@@ -27,6 +27,10 @@ typedef struct accy_instance {
     uint64_t extent;             /* that it must cover; default: the greatest that it can */
     const char *axis;            /* the extent's name in the shape profile, default "e" */
     const accy_problem *problem; /* for a body that depends on one; the registry keeps a copy */
+    /* A variant of any size: the registry keeps a copy, and tells two apart by their bytes, so allow no
+     * padding. */
+    const void *settings;
+    uint64_t settings_bytes;
 } accy_instance;
 
 /* A family's flags. Every family takes `threads`, `extent` and `axis`. */
@@ -35,7 +39,7 @@ enum {
     ACCY_TAKES_K = 1 << 1, /* 1 <= k <= extent */
     ACCY_TAKES_TYPE = 1 << 2,
     ACCY_TAKES_INCLUSIVE = 1 << 3,
-    ACCY_TAKES_VARIANT = 1 << 4,
+    ACCY_TAKES_VARIANT = 1 << 4, /* and settings */
     ACCY_TAKES_PROBLEM = 1 << 5, /* the body sees it with every default filled in */
     ACCY_POWER_OF_TWO = 1 << 6,  /* of threads */
     ACCY_ANY_GRID = 1 << 7       /* right on any grid, so a launch is cut to the blocks that fit at once */
@@ -69,7 +73,7 @@ typedef struct accy_family {
     uint32_t reserved;
 } accy_family;
 
-/* One of accy's own families, which `accygen --list` names, or NULL. It is static. */
+/* One of accy's plain families, or NULL. It is static. Only structures launch the other kernels. */
 ACCY_API const accy_family *accy_family_find(const char *name);
 /* Succeeds if the instance is valid and can cover this extent, which replaces its own, and then gives its
  * threads. `instance` and `threads` may be NULL. */
@@ -128,7 +132,8 @@ typedef struct accy_artifact_info {
     uint64_t fingerprint; /* of the family's name, parameters and extents; the same on every machine */
 } accy_artifact_info;
 
-/* With a NULL context, its pipelines can be validated, sized and described but not run. */
+/* With a NULL context, its pipelines can be validated, sized and described but not run. Those of accy's
+ * operations then hold the steps of every class of GPU, so that their workspace serves any. */
 ACCY_API accy_status accy_registry_create(accy_context *context, accy_registry **registry, accy_error *error);
 ACCY_API void accy_registry_destroy(accy_registry *registry);
 /* Adds an instance, or finds it there. Its kernel is built when first needed. `instance` and `artifact`

@@ -1,6 +1,7 @@
 /* The oracle as a device: its memory is the host's, and its work is done at once. */
 #include "device/device.h"
 #include "oracle/intermediates.h"
+#include "ptx/ptx.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -170,7 +171,10 @@ static accy_status oracle_time(struct device *device, void *stream, accy_status 
 
 static accy_status oracle_load(struct device *device, const accy_kernel *kernel, struct module **module,
                                accy_error *error) {
-    (void)device;
+    if (kernel->shared_bytes > device->info.shared_bytes_per_block)
+        return fail(error, ACCY_ERR_LIMIT,
+                    "%s needs %u bytes of shared memory, and the GPU that the oracle stands in for has %u",
+                    kernel->name, kernel->shared_bytes, device->info.shared_bytes_per_block);
     struct oracle_module *loaded = calloc(1, sizeof *loaded);
     accy_status status = loaded ? program_create(kernel, &loaded->program, error) : out_of_memory(error);
     if (status) {
@@ -226,14 +230,18 @@ static const struct device_ops oracle_ops = {
 
 accy_status oracle_device_open(const accy_context_options *options, struct device **device,
                                accy_error *error) {
+    const struct ptx_target *target = NULL;
+    uint32_t arch = options->oracle_arch ? options->oracle_arch : ORACLE_ARCH;
+    TRY(ptx_target_for(arch, 0, &target, error));
     struct oracle_device *oracle = calloc(1, sizeof *oracle);
     if (!oracle)
         return out_of_memory(error);
     oracle->device = (struct device){&oracle_ops,
                                      {.device = ACCY_DEVICE_ORACLE,
+                                      .arch = options->oracle_arch,
                                       .multiprocessors = ORACLE_MULTIPROCESSORS,
-                                      .threads_per_multiprocessor = 2 * MAX_THREADS,
-                                      .shared_bytes_per_block = ACCY_MAX_SHARED_BYTES,
+                                      .threads_per_multiprocessor = target->resident_threads,
+                                      .shared_bytes_per_block = shared_bytes_of(arch),
                                       .name = "oracle"}};
     oracle->options = (struct oracle_options){options->oracle_seed, options->oracle_unchecked, NULL};
     oracle->fell_back = options->device == ACCY_DEVICE_AUTO;

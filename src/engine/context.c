@@ -14,6 +14,8 @@ accy_status accy_context_create(const accy_context_options *options, accy_contex
     *context = NULL;
     if (options)
         TRY(read_sized(&ours, sizeof ours, options, "accy_context_options", error));
+    if (ours.reserved)
+        return fail(error, ACCY_ERR_ARGUMENT, "accy_context_options.reserved must be 0");
     accy_context *made = calloc(1, sizeof *made);
     if (!made)
         return out_of_memory(error);
@@ -115,7 +117,9 @@ accy_status accy_download(accy_context *context, void *host_dst, const void *dev
 }
 
 accy_status accy_registry_create(accy_context *context, accy_registry **registry, accy_error *error) {
-    return registry_create(context ? context->device : NULL, registry, error);
+    TRY(registry_create(context ? context->device : NULL, registry, error));
+    (*registry)->policy = context ? policy_for(context->device->info.arch) : NULL;
+    return ACCY_OK;
 }
 
 accy_status accy_sort(accy_context *context, accy_type type, void *keys, uint64_t n, accy_error *error) {

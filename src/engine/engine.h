@@ -2,10 +2,7 @@
 #ifndef ACCY_ENGINE_H
 #define ACCY_ENGINE_H
 
-#include "families/blocks/ports.h"
 #include "families/families.h"
-
-#define MAX_ELEMENTS (UINT64_C(1) << 40)
 
 struct accy_context {
     struct device *device;
@@ -21,7 +18,14 @@ struct accy_plan {
     accy_pipeline *pipeline;
     /* With a tuned pipeline, the one without the table: a winner's limit may lie inside its bucket. */
     accy_pipeline *untuned;
+    accy_plan *_Atomic anywhere; /* the same for every policy, once a workspace has been asked for */
 };
+
+/* All but the problem may be NULL; no policy stands for them all. */
+accy_status plan_create(struct device *device, const struct policy *policy, const accy_tuning *tuning,
+                        const accy_problem *problem, accy_plan **plan, accy_error *error);
+/* Of segments whose offsets are on the host. Bad offsets are left for the device to find. */
+accy_status check_disjoint(const accy_problem *problem, const accy_args *args, accy_error *error);
 
 /* Checks a run's shape and buffers, and turns them into the arguments of the plan's pipeline. */
 accy_status plan_arguments(const accy_plan *plan, const accy_args *args, struct port_values *values,

@@ -1,5 +1,6 @@
 library_sources += files(
   'context.c',
+  'disjoint.c',
   'plan.c',
   'tuned_plan.c',
   'tuning.c',

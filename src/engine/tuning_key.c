@@ -66,7 +66,7 @@ void name_subject(const accy_device_info *device, const accy_problem *problem, s
 
 bool has_extent(const accy_problem *problem, int extent) {
     if (extent == EXTENT_K)
-        return has_k(problem);
+        return has_trait(problem, GIVES_K);
     return extent == EXTENT_N || problem->layout != ACCY_FLAT;
 }
 
@@ -117,10 +117,11 @@ accy_status stamp_record(const accy_problem *problem, struct record *record, acc
     plain.structure = record->structure;
     TRY(structure_for(&plain, &structure, error));
     TRY(registry_create(NULL, &registry, error));
-    accy_pipeline *p = problem_pipeline(registry, &plain, "candidate", 1);
+    registry->policy = policy_for(0);
+    accy_pipeline *p = problem_pipeline(registry, &plain, "candidate");
     call_structure(p, &plain, record->structure, "");
     accy_status status = pipeline_seal(p, error);
-    record->version = structure->version;
+    record->version = 1;
     record->fingerprint = registry_fingerprint(registry);
     accy_registry_destroy(registry);
     return status;

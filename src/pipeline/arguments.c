@@ -2,6 +2,7 @@
 #include "pipeline/pipeline.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 accy_status pipeline_enter(accy_pipeline *p, struct device **device, accy_error *error) {
     TRY(pipeline_seal(p, error));
@@ -25,6 +26,26 @@ accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, con
     for (uint32_t i = 0; i < given; i++)
         frame->scalars[i] = (struct range){args->scalars[i], args->scalars[i]};
     return ACCY_OK;
+}
+
+accy_status check_requirement(const struct frame *frame, const struct step *step, accy_error *error) {
+    if (frame->values[step->node].low)
+        return ACCY_OK;
+    const accy_pipeline *p = frame->pipeline;
+    bool tested[MAX_NODES] = {false};
+    struct text scalars = {0};
+    tested[step->node] = true;
+    for (const struct node *node = &p->nodes[step->node]; node > p->nodes; node--)
+        if (tested[node - p->nodes])
+            tested[node->x] = tested[node->y] = tested[node->z] = true;
+    for (uint32_t i = 1; i <= step->node; i++)
+        if (tested[i] && p->nodes[i].kind == NODE_SCALAR)
+            text_printf(&scalars, "%s%s = %" PRIu64, scalars.length ? ", " : ": ",
+                        p->scalars[p->nodes[i].value], frame->values[i].low);
+    accy_status status = fail(error, step->refusal ? step->refusal : ACCY_ERR_LIMIT, "%s%s", step->text,
+                              scalars.length ? scalars.data : "");
+    free(scalars.data);
+    return status;
 }
 
 static bool overlap(struct span x, struct span y) {
@@ -82,6 +103,10 @@ accy_status read_buffers(const accy_pipeline_args *args, struct device *device, 
     if (given != wanted)
         return fail(error, ACCY_ERR_ARGUMENT, "%s takes %u buffers, not %u", p->target, wanted, given);
     frame_evaluate(frame, 1, p->node_count);
+    /* The buffers' extents mean nothing for a shape that is refused. */
+    for (const struct step *step = p->steps; step < p->steps + p->step_count && step->kind == STEP_REQUIRE;
+         step++)
+        TRY(check_requirement(frame, step, error));
     struct span workspace = {(uintptr_t)args->workspace, args->workspace ? args->workspace_bytes : 0};
     for (uint32_t i = 0, next = 0; i < p->buffer_count && next < given; i++) {
         if (p->buffers[i].role == ACCY_INTERMEDIATE)

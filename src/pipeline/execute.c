@@ -175,10 +175,7 @@ static accy_status walk_step(struct walk *walk, struct frame *frame, uint32_t at
     case STEP_LAUNCH: return walk->mode == SIZE ? ACCY_OK : launch(walk, frame, step);
     case STEP_CALL: return call(walk, frame, step, frame_above(frame, step->living, base));
     case STEP_FILL: return walk->mode == RUN ? fill(walk, frame, step) : ACCY_OK;
-    case STEP_REQUIRE:
-        return walk->mode == CHECK && !frame->values[step->node].low
-                   ? fail(walk->error, ACCY_ERR_LIMIT, "%s", step->text)
-                   : ACCY_OK;
+    case STEP_REQUIRE: return walk->mode == CHECK ? check_requirement(frame, step, walk->error) : ACCY_OK;
     default: return repeat(walk, frame, at, base);
     }
 }

@@ -15,6 +15,7 @@ struct mirrors {
     struct mirror of[MAX_BUFFERS];
     uint32_t count;
     uint8_t of_argument[MAX_BUFFERS];
+    const struct mirror *status;
 };
 
 /* Buffers at one address share a mirror, so that work in place stays in place. */
@@ -35,7 +36,9 @@ static void plan_mirrors(const struct frame *frame, struct mirrors *mirrors) {
         mirror->bytes = max_u64(mirror->bytes, frame->buffers[i].bytes);
         mirror->is_operand |= role == ACCY_OPERAND;
         mirror->uploads |= host && (role == ACCY_OPERAND || !p->writes_whole_results);
-        mirror->downloads |= host && role == ACCY_RESULT;
+        mirror->downloads |= host && role == ACCY_RESULT && !p->buffers[i].optional;
+        if (host && p->buffers[i].optional)
+            mirrors->status = mirror;
     }
 }
 
@@ -48,6 +51,24 @@ static accy_status stage_overwrites(struct mirrors *mirrors, accy_error *error) 
         if (m->is_operand && m->downloads && !(m->staged = malloc(m->bytes)))
             return out_of_memory(error);
     return ACCY_OK;
+}
+
+/* What a run that does not wait can only flag is an error here. */
+static accy_status check_status(struct device *device, const struct mirror *word, void *stream,
+                                accy_error *error) {
+    uint32_t bits = 0;
+    TRY(device->ops->copy(device, COPY_TO_HOST, word->host, word->device, sizeof bits, stream, error));
+    TRY(device->ops->synchronize(device, stream, error));
+    memcpy(&bits, word->host, sizeof bits);
+    if (bits & ACCY_BAD_OFFSETS)
+        return fail(error, ACCY_ERR_ARGUMENT,
+                    "a segment ends before it begins, leaves the buffer or overlaps others");
+    if (bits & ACCY_BAD_COUNT)
+        return fail(error, ACCY_ERR_ARGUMENT, "the count is negative, or above n");
+    if (bits & ACCY_BAD_K)
+        return fail(error, ACCY_ERR_ARGUMENT, "a row's k is negative, or above k");
+    return bits ? fail(error, ACCY_ERR_LIMIT, "a segment is too long for the structure that was forced")
+                : ACCY_OK;
 }
 
 static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pipeline_args args,
@@ -66,7 +87,8 @@ static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pi
     args.buffers = buffers;
     TRY(accy_pipeline_run(p, &args, error));
     /* A kernel's fault must show before any of the caller's arrays changes. */
-    TRY(device->ops->synchronize(device, args.stream, error));
+    TRY(mirrors->status ? check_status(device, mirrors->status, args.stream, error)
+                        : device->ops->synchronize(device, args.stream, error));
     for (const struct mirror *m = mirrors->of; m < end; m++)
         if (m->downloads)
             TRY(device->ops->copy(device, COPY_TO_HOST, m->staged ? m->staged : m->host, m->device, m->bytes,

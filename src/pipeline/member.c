@@ -40,6 +40,13 @@ static accy_status read_choices(struct member *m, struct arena *arena, accy_erro
         return fail(error, ACCY_ERR_ARGUMENT, "%s: needs a valid type, and at most %u items", m->family.name,
                     MAX_ITEMS);
     m->options_hash = hash_number(HASH_START, instance->variant);
+    const unsigned char *settings = takes & ACCY_TAKES_VARIANT ? instance->settings : NULL;
+    instance->settings_bytes = settings ? instance->settings_bytes : 0;
+    instance->settings = settings ? arena_copy(arena, settings, instance->settings_bytes) : NULL;
+    if (settings && !instance->settings)
+        return out_of_memory(error);
+    for (uint64_t i = 0; i < instance->settings_bytes; i++)
+        m->options_hash = hash_number(m->options_hash, settings[i]);
     if (!(takes & ACCY_TAKES_PROBLEM)) {
         instance->problem = NULL;
         return ACCY_OK;

@@ -7,6 +7,7 @@ library_sources += files(
   'layout.c',
   'link.c',
   'member.c',
+  'operations.c',
   'parse.c',
   'problem.c',
   'registry.c',

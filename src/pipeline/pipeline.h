@@ -61,7 +61,7 @@ struct buffer {
     uint32_t first_step, last_step; /* an intermediate's life; first_step is NO_STEP if it has none */
     uint64_t above;                 /* the intermediates that lie below it in the workspace, as bits */
     const char *twin;               /* in a strict pipeline, the one operand that this result may be */
-    bool optional;                  /* a result that need not be written, or given to a call */
+    bool optional;                  /* the status word, which need not be written, or given to a call */
 };
 #define NO_STEP UINT32_MAX
 
@@ -97,8 +97,9 @@ struct step {
     uint16_t index, end_node; /* the nodes of a when or repeat; end_node is 0 while it is open */
     uint64_t living, born;    /* the intermediates that live at this step, and those that start to, as bits */
     uint8_t byte;
-    const char *text;   /* the target, a requirement's message or a repeat's index */
-    const char *source; /* the condition or count as it was written */
+    accy_status refusal; /* of a requirement; 0 for ACCY_ERR_LIMIT */
+    const char *text;    /* the target, a requirement's message or a repeat's index */
+    const char *source;  /* the condition or count as it was written */
     uint32_t version;
     accy_pipeline *callee;
     const struct argument *arguments;
@@ -248,9 +249,12 @@ accy_status pipeline_enter(accy_pipeline *p, struct device **device, accy_error 
 /* Copies the caller's arguments and starts a frame with their scalars. `device` may be NULL. */
 accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, const struct device *device,
                          accy_pipeline_args *args, struct frame *frame, accy_error *error);
+/* Of a step of an evaluated frame. The message gives the scalars that it depends on. */
+accy_status check_requirement(const struct frame *frame, const struct step *step, accy_error *error);
 /* Of the operands and results among the frame's buffers. */
 accy_status check_overlaps(const struct frame *frame, accy_error *error);
-/* Evaluates the frame, and checks and binds its operands and results. With no device they are host arrays. */
+/* Evaluates the frame, checks its opening requirements, and binds its operands and results. With no device
+ * they are host arrays. */
 accy_status read_buffers(const accy_pipeline_args *args, struct device *device, struct frame *frame,
                          accy_error *error);
 

@@ -6,30 +6,8 @@
             return fail(error, ACCY_ERR_ARGUMENT, __VA_ARGS__); \
     } while (0)
 
-/* What each operation takes. */
-static const struct {
-    const char *name;
-    uint32_t flags;
-    bool sorts, has_rows, has_values, has_indices, orders, accumulates;
-} operations[] = {
-    [ACCY_SORT] = {"sort", ACCY_IN_PLACE | ACCY_NO_KEYS_OUT, true, true, true, true, true, false},
-    [ACCY_TOP_K] = {"top-k", ACCY_NO_KEYS_OUT | ACCY_UNSORTED | ACCY_ROW_K | ACCY_CLAMP_K, true, true, true,
-                    true, true, false},
-    [ACCY_SCAN] = {"scan", ACCY_IN_PLACE | ACCY_EXCLUSIVE | ACCY_TOTALS, .has_rows = true,
-                   .accumulates = true},
-    [ACCY_REDUCE] = {"reduce", 0, .has_rows = true, .accumulates = true},
-    [ACCY_SELECT] = {"select", ACCY_NO_KEYS_OUT, .has_values = true, .has_indices = true},
-    [ACCY_UNIQUE] = {"unique", ACCY_RUN_LENGTHS, .has_values = true, .has_indices = true, .orders = true},
-    [ACCY_SEARCH] = {"search", ACCY_RIGHT, .has_indices = true, .orders = true},
-};
-
-const char *operation_name(accy_operation operation) {
-    return operations[operation].name;
-}
-
-static accy_status resolve_key(accy_key *key, accy_operation operation, struct arena *arena,
-                               accy_error *error) {
-    const char *name = operation_name(operation);
+static accy_status resolve_key(accy_key *key, const accy_problem *p, struct arena *arena, accy_error *error) {
+    const char *name = operation_name(p->operation);
     REFUSE_IF(!accy_type_size(key->type), "a key has no valid type (%u)", key->type);
     key->descending = key->descending != 0;
     key->fields = key->fields ? key->fields : 1;
@@ -38,7 +16,7 @@ static accy_status resolve_key(accy_key *key, accy_operation operation, struct a
     REFUSE_IF(!bits, "a key's function_type is not valid (%u)", key->function_type);
     REFUSE_IF(key->float_order > ACCY_TOTAL_ORDER, "there is no float order %u", key->float_order);
     REFUSE_IF(key->nulls > ACCY_NULLS_LAST, "there is no placement of nulls %u", key->nulls);
-    REFUSE_IF(key->nulls && !operations[operation].sorts, "%s takes no nulls", name);
+    REFUSE_IF(key->nulls && !has_trait(p, TAKES_COMPOUND), "%s takes no nulls", name);
     REFUSE_IF(key->fields > ACCY_MAX_FIELDS, "a key has at most %u fields, not %u", ACCY_MAX_FIELDS,
               key->fields);
     REFUSE_IF(!key->function.build && (key->fields > 1 || key->function_type != key->type),
@@ -49,8 +27,8 @@ static accy_status resolve_key(accy_key *key, accy_operation operation, struct a
     key->has_bits = 1;
     REFUSE_IF(key->begin_bit > key->end_bit || key->end_bit > bits,
               "bits [%u, %u) are not a range of a %u-bit key", key->begin_bit, key->end_bit, bits);
-    REFUSE_IF(!operations[operation].orders && (key->descending || key->float_order || key->function.build ||
-                                                key->end_bit - key->begin_bit < bits),
+    REFUSE_IF(!has_trait(p, TAKES_ORDER) && (key->descending || key->float_order || key->function.build ||
+                                             key->end_bit - key->begin_bit < bits),
               "%s does not order its keys, so they take no direction, float order, bit range or function",
               name);
 
@@ -63,7 +41,7 @@ static accy_status resolve_key(accy_key *key, accy_operation operation, struct a
 static accy_status resolve_shape(accy_problem *p, accy_error *error) {
     const char *name = operation_name(p->operation);
     REFUSE_IF(p->layout > ACCY_SEGMENTS, "there is no layout %u", p->layout);
-    REFUSE_IF(p->layout && !operations[p->operation].has_rows, "%s takes only the flat layout", name);
+    REFUSE_IF(p->layout && !has_trait(p, TAKES_ROWS), "%s takes only the flat layout", name);
     REFUSE_IF(p->offset_type && p->layout != ACCY_SEGMENTS, "offset_type needs the layout of segments");
     if (p->layout == ACCY_SEGMENTS && !p->offset_type)
         p->offset_type = ACCY_I64;
@@ -75,14 +53,14 @@ static accy_status resolve_shape(accy_problem *p, accy_error *error) {
 
 static accy_status check_outputs(const accy_problem *p, accy_error *error) {
     const char *name = operation_name(p->operation);
-    uint32_t foreign = p->flags & ~operations[p->operation].flags;
+    uint32_t foreign = p->flags & ~operation_of(p)->flags;
     REFUSE_IF(foreign, "%s does not take flags %#x", name, foreign);
-    REFUSE_IF(p->value_bytes && !operations[p->operation].has_values, "%s takes no values", name);
+    REFUSE_IF(p->value_bytes && !has_trait(p, TAKES_VALUES), "%s takes no values", name);
     REFUSE_IF(p->value_bytes > ACCY_MAX_VALUE_BYTES, "a value is at most %u bytes, not %u",
               ACCY_MAX_VALUE_BYTES, p->value_bytes);
-    REFUSE_IF(p->index_type && !operations[p->operation].has_indices, "%s writes no indices", name);
+    REFUSE_IF(p->index_type && !has_trait(p, TAKES_INDICES), "%s writes no indices", name);
     REFUSE_IF(p->index_type && !type_in(p->index_type, INTEGERS), "indices must be 32- or 64-bit integers");
-    REFUSE_IF(p->operation == ACCY_SEARCH && !p->index_type, "search needs an index_type");
+    REFUSE_IF(has_trait(p, GIVES_GAPS) && !p->index_type, "%s needs an index_type", name);
     REFUSE_IF((p->flags & ACCY_NO_KEYS_OUT) && !p->value_bytes && !p->index_type,
               "with ACCY_NO_KEYS_OUT, and neither values nor indices, there is nothing to write");
     return ACCY_OK;
@@ -90,10 +68,10 @@ static accy_status check_outputs(const accy_problem *p, accy_error *error) {
 
 static accy_status resolve_function(accy_problem *p, struct arena *arena, accy_error *error) {
     accy_type key = p->keys->type;
-    if (!operations[p->operation].accumulates) {
+    if (!has_trait(p, TAKES_COMBINE)) {
         REFUSE_IF(p->result_type || p->combine || p->identity,
                   "only scan and reduce take result_type, combine and identity");
-        REFUSE_IF(p->function.build && p->operation != ACCY_SELECT, "%s takes its function in the key",
+        REFUSE_IF(p->function.build && !has_trait(p, TAKES_PREDICATE), "%s takes its function in the key",
                   operation_name(p->operation));
         return function_record(
             &p->function, &(struct function_type){{function_value_type(key)}, ACCY_PRED, 1}, arena, error);
@@ -113,9 +91,9 @@ accy_status problem_resolve(const accy_problem *problem, struct arena *arena, co
                             accy_error *error) {
     accy_problem p;
     TRY(read_sized(&p, sizeof p, problem, "accy_problem", error));
-    REFUSE_IF(p.operation >= COUNT(operations), "there is no operation %u", p.operation);
+    REFUSE_IF(!operation_at(p.operation), "there is no operation %u", p.operation);
     REFUSE_IF(p.reserved, "accy_problem.reserved must be 0");
-    uint32_t most = operations[p.operation].sorts ? ACCY_MAX_KEYS : 1;
+    uint32_t most = has_trait(&p, TAKES_COMPOUND) ? ACCY_MAX_KEYS : 1;
     p.key_count = p.key_count ? p.key_count : 1;
     REFUSE_IF(p.key_count > most, "%s takes at most %u keys, not %u", operation_name(p.operation), most,
               p.key_count);
@@ -125,7 +103,7 @@ accy_status problem_resolve(const accy_problem *problem, struct arena *arena, co
         return out_of_memory(error);
     for (uint32_t i = 0; i < p.key_count; i++) {
         TRY(read_sized(&keys[i], sizeof *keys, sized_element(p.keys, i), "accy_key", error));
-        TRY(resolve_key(&keys[i], p.operation, arena, error));
+        TRY(resolve_key(&keys[i], &p, arena, error));
     }
     p.keys = keys;
     TRY(resolve_shape(&p, error));

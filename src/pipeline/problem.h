@@ -3,6 +3,7 @@
 #define ACCY_PROBLEM_H
 
 #include "ir/ir.h"
+#include "pipeline/operations.h"
 
 /* Copies a problem into the arena, with its functions recorded. In the copy each key has its `fields`,
  * `function_type` and bit range, and `offset_type` and `result_type` are set where they apply. */
@@ -10,7 +11,6 @@ accy_status problem_resolve(const accy_problem *problem, struct arena *arena, co
                             accy_error *error);
 /* Of all in a resolved problem that a kernel may depend on. */
 uint64_t problem_hash(const accy_problem *problem);
-const char *operation_name(accy_operation operation);
 
 /* The type in which a user's function sees and gives a value. */
 static inline accy_type function_value_type(accy_type type) {

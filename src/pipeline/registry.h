@@ -38,6 +38,7 @@ struct accy_artifact {
 
 struct accy_registry {
     struct device *device;           /* NULL if nothing is to run */
+    const struct policy *policy;     /* that structures follow; NULL to serve all */
     const struct observer *observer; /* of every run, for a profiler; usually NULL */
     struct arena arena;
     accy_artifact *artifacts;

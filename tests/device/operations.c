@@ -59,6 +59,7 @@ static accy_status run_planned(const struct planned *p, accy_context *on, struct
                       .count_out = &m->count};
     uint64_t workspace = 0;
     TRY(accy_plan_create(on, &problem, plan, &error));
+    drop_undeclared(*plan, &args);
     TRY(accy_plan_workspace(*plan, &args, &workspace, &error));
     if (problem.operation != ACCY_SORT || problem.structure)
         TRY(accy_plan_prepare(*plan, &args, &error));

@@ -81,13 +81,19 @@ static void invalid_shapes_are_refused_by_name(void **state) {
         {"keys_in is NULL", ACCY_ERR_ARGUMENT, .args = {.n = 2}},
         {"2^40", ACCY_ERR_LIMIT, .args = {.n = too_many}},
         {"2^40", ACCY_ERR_LIMIT, {.layout = ACCY_ROWS}, {.n = UINT64_C(1) << 32, .rows = UINT64_C(1) << 32}},
-        {"the stride, 2,", ACCY_ERR_ARGUMENT, {.layout = ACCY_ROWS}, {.n = 3, .rows = 2, .stride = 2}},
-        {"out_stride, 2,", ACCY_ERR_ARGUMENT, {.layout = ACCY_ROWS}, {.n = 3, .rows = 2, .out_stride = 2}},
+        {"n = 3, rows = 2, stride = 2",
+         ACCY_ERR_ARGUMENT,
+         {.layout = ACCY_ROWS},
+         {.n = 3, .rows = 2, .stride = 2}},
+        {"out_stride is less",
+         ACCY_ERR_ARGUMENT,
+         {.layout = ACCY_ROWS},
+         {.n = 3, .rows = 2, .out_stride = 2}},
         {"must equal",
          ACCY_ERR_ARGUMENT,
          {.layout = ACCY_ROWS, .flags = ACCY_IN_PLACE},
          {.n = 3, .rows = 2, .out_stride = 4}},
-        {"i32 cannot hold", ACCY_ERR_LIMIT, {.index_type = ACCY_I32}, {.n = (UINT64_C(1) << 31) + 1}},
+        {"index type cannot hold", ACCY_ERR_LIMIT, {.index_type = ACCY_I32}, {.n = (UINT64_C(1) << 31) + 1}},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         accy_plan *plan = NULL;

@@ -31,7 +31,7 @@ static void each_target_gets_its_lowest_version(void **state) {
     } targets[] = {{70, ".version 6.0\n.target sm_70\n"},   {72, ".version 6.0\n.target sm_70\n"},
                    {75, ".version 6.3\n.target sm_75\n"},   {80, ".version 7.0\n.target sm_80\n"},
                    {86, ".version 7.1\n.target sm_86\n"},   {87, ".version 7.4\n.target sm_87\n"},
-                   {89, ".version 7.8\n.target sm_89\n"},   {90, ".version 7.8\n.target sm_90\n"},
+                   {89, ".version 7.8\n.target sm_89\n"},   {90, ".version 8.0\n.target sm_90\n"},
                    {100, ".version 8.6\n.target sm_100\n"}, {103, ".version 8.8\n.target sm_103\n"},
                    {110, ".version 9.0\n.target sm_110\n"}, {120, ".version 8.7\n.target sm_120\n"},
                    {121, ".version 8.8\n.target sm_121\n"}, {200, ".version 8.8\n.target sm_121\n"}};

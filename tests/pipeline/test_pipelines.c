@@ -233,7 +233,7 @@ static void accys_pipelines_refuse_what_a_plan_would(void **state) {
         const char *cause;
     } cases[] = {
         {{.operation = ACCY_TOP_K}, ARGS((4, 5, 0, 0), (in, out, NULL)), "k is more than a row's elements"},
-        {{.layout = ACCY_ROWS}, ARGS((4, 2, 3, 4, 0), (in, out, NULL)), "a stride is less than its row"},
+        {{.layout = ACCY_ROWS}, ARGS((4, 2, 3, 4, 0), (in, out, NULL)), "the stride is less"},
         {{.layout = ACCY_ROWS, .flags = ACCY_IN_PLACE},
          ARGS((4, 2, 4, 5, 0), (in, in, NULL)),
          "must equal the stride"},
@@ -245,7 +245,8 @@ static void accys_pipelines_refuse_what_a_plan_would(void **state) {
         problem.size = sizeof problem;
         problem.keys = ACCY_STRUCT(accy_key, .type = ACCY_I32);
         assert_ok(accy_pipeline_for_problem(registry, &problem, &p, &error));
-        assert_status(accy_pipeline_run_host(p, cases[i].args, &error), ACCY_ERR_LIMIT, cases[i].cause);
+        assert_status(accy_pipeline_run_host(p, cases[i].args, &error),
+                      problem.structure ? ACCY_ERR_LIMIT : ACCY_ERR_ARGUMENT, cases[i].cause);
     }
 }
 

@@ -26,8 +26,6 @@ struct wishes {
     const char *first_option; /* beyond the type; NULL if none was given */
 };
 accy_status read_wishes(struct wishes *wishes, accy_error *error);
-/* The operation as the command line spells it. */
-const char *operation_word(accy_operation operation);
 bool find_operation(const char *word, accy_operation *operation);
 /* Fills in what the operation cannot do without, and the key's type. */
 void complete_draft(struct draft *draft, accy_operation operation);

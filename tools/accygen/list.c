@@ -26,13 +26,10 @@ static bool begin_entry(struct listing *l, const char *name, const char *summary
 
 static void list_options(FILE *out, const accy_family *family) {
     uint32_t takes = family->flags;
-    fprintf(out, "      options: --threads%s%s%s%s%s", takes & ACCY_TAKES_ITEMS ? " --items" : "",
+    fprintf(out, "      options: --threads%s%s%s%s", takes & ACCY_TAKES_ITEMS ? " --items" : "",
             takes & ACCY_TAKES_K ? " --k" : "", family->extent ? " --extent" : "",
-            takes & ACCY_TAKES_INCLUSIVE ? " --inclusive" : "",
-            takes & ACCY_TAKES_VARIANT ? " --variant" : "");
-    if (takes & ACCY_TAKES_PROBLEM)
-        fputs(", and a problem's", out);
-    else if (takes & ACCY_TAKES_TYPE)
+            takes & ACCY_TAKES_INCLUSIVE ? " --inclusive" : "");
+    if (takes & ACCY_TAKES_TYPE)
         fprintf(out, " --type (default %s)", accy_type_name(family->type ? family->type : ACCY_U32));
     fputs("\n", out);
 }
@@ -58,6 +55,10 @@ static void list_limits(FILE *out, const accy_family *family) {
 static void list_family(struct listing *l, const char *name, const char *summary, const accy_family *family) {
     if (!begin_entry(l, name, summary))
         return;
+    if (family->flags & ACCY_TAKES_PROBLEM) {
+        fputs("      options: a problem's; its structure chooses the rest\n", l->out);
+        return;
+    }
     list_options(l->out, family);
     list_limits(l->out, family);
 }
@@ -89,14 +90,24 @@ static void list_refusals(FILE *out, const struct structure *structure) {
     }
 }
 
+static void list_structure_option(FILE *out, enum option option) {
+    const struct option_info *info = &option_info[option];
+    fprintf(out, "      option:  %s, %s, default ", info->name, option_range(option).text);
+    if (info->standard == CHOSEN)
+        fprintf(out, "by the GPU and problem: %s\n", info->meaning);
+    else
+        fprintf(out, "%" PRIu64 ": %s\n", info->standard, info->meaning);
+}
+
 static void list_structures(struct listing *l, accy_operation operation) {
     const struct structure *structure = NULL;
-    (void)snprintf(l->heading, sizeof l->heading, "Structures of %s", operation_word(operation));
+    (void)snprintf(l->heading, sizeof l->heading, "Structures of %s", operation_at(operation)->word);
     for (uint32_t i = 0; (structure = structure_at(i)); i++) {
         if (structure->operation != operation || !begin_entry(l, structure->name, structure->summary))
             continue;
-        if (structure->options)
-            fprintf(l->out, "      options: %s\n", structure->options);
+        EACH_OPTION (option, structure->options) {
+            list_structure_option(l->out, *option);
+        }
         if (structure->refuses)
             list_refusals(l->out, structure);
     }
@@ -117,7 +128,7 @@ accy_status write_list(FILE *out, const char *name, accy_error *error) {
     (void)snprintf(l.heading, sizeof l.heading, "Radix pipelines");
     for (uint32_t i = 0; (pass = radix_pass_at(i)); i++)
         list_family(&l, pass->name, pass->summary, pass->count);
-    for (accy_operation operation = ACCY_SORT; operation <= ACCY_SEARCH; operation++)
+    for (accy_operation operation = ACCY_SORT; operation_at(operation); operation++)
         list_structures(&l, operation);
     return l.entries || !name ? ACCY_OK : unknown_family(name, error);
 }
@@ -130,7 +141,7 @@ accy_status unknown_family(const char *name, accy_error *error) {
     struct suggestion suggestion = {name};
     for (uint32_t i = 0; structure_at(i); i++) {
         offer(&suggestion, structure_at(i)->name);
-        offer(&suggestion, operation_word(structure_at(i)->operation));
+        offer(&suggestion, operation_at(structure_at(i)->operation)->word);
     }
     for (uint32_t i = 0; radix_pass_at(i); i++)
         offer(&suggestion, radix_pass_at(i)->name);

@@ -12,7 +12,9 @@ static const struct cli_option output_options[] = {
     {"--list", NULL, "show every family, or the one named, with its options and limits", .given = &list},
     {"--emit", "ptx|ir|json|c|dot", "default ptx; json and c also say how to launch it, and dot draws it",
      .choice = &format},
-    {"--arch", "sm_N", "the oldest GPU that must run it, from sm_70 on; default sm_75", .text = &arch},
+    {"--arch", "sm_N",
+     "the GPU to shape the kernels for, from sm_70 on; default sm_75, which runs on all later ones",
+     .text = &arch},
     {"--name", "NAME", "starts the identifiers of a C header; default: the family's name", .text = &prefix},
     {"-o, --output", "FILE", "default: standard output", .text = &output},
     {0},
@@ -43,6 +45,7 @@ static accy_status make_subject(struct subject *subject, accy_error *error) {
         return usage_error(error, "--name takes a C identifier, not '%s'", prefix);
     TRY(read_arch(&subject->target, error));
     TRY(accy_registry_create(NULL, &subject->registry, error));
+    subject->registry->policy = policy_for(subject->target->arch);
     TRY(select_subject(subject, error));
     if (prefix)
         (void)snprintf(subject->name, sizeof subject->name, "%s", prefix);

@@ -1,22 +1,18 @@
 /* The options that describe a problem. */
 #include "accygen.h"
 
-#define OPERATIONS "sort|topk|scan|reduce|select|unique|search"
-
-static const char *const operation_words[] = {"sort", "topk", "scan", "reduce", "select", "unique", "search"};
-
 static struct draft given;
 static struct cli_list later_keys;
-static const char *bits;
+static const char *bits, *operation_word;
 static uint64_t value_bytes;
-static bool has_operation, descending, indices;
+static bool descending, indices;
 static bool flags[9]; /* in the order of their bits */
 
 const struct cli_option problem_options[] = {
     {"--type", "T", "of the keys or numbers; default i32, and f32 for the plain scan kernels",
      .type = &given.keys[0].type},
-    {"--operation", OPERATIONS, "picks among structures of one name", .choice = &given.problem.operation,
-     .given = &has_operation},
+    {"--operation", "NAME", "picks among structures of one name: sort, topk and so on",
+     .text = &operation_word},
     {"--descending", NULL, "largest first", .given = &descending},
     {"--float-order", "greatest|last|by-sign|total", "where NaNs go; default greatest",
      .choice = &given.keys[0].float_order},
@@ -46,13 +42,9 @@ const struct cli_option problem_options[] = {
 };
 _Static_assert(ACCY_RIGHT == 1 << (COUNT(flags) - 1), "each flag has an option");
 
-const char *operation_word(accy_operation operation) {
-    return operation_words[operation];
-}
-
 bool find_operation(const char *word, accy_operation *operation) {
-    for (uint32_t i = 0; i < COUNT(operation_words); i++) {
-        if (same_text(word, operation_words[i])) {
+    for (uint32_t i = 0; operation_at(i); i++) {
+        if (same_text(word, operation_at(i)->word)) {
             *operation = i;
             return true;
         }
@@ -89,9 +81,11 @@ static bool is_set(const struct cli_option *option) {
 }
 
 accy_status read_wishes(struct wishes *wishes, accy_error *error) {
-    *wishes = (struct wishes){given, has_operation};
+    *wishes = (struct wishes){given, operation_word != NULL};
     accy_problem *problem = &wishes->draft.problem;
     accy_key *keys = wishes->draft.keys;
+    if (operation_word && !find_operation(operation_word, &problem->operation))
+        return usage_error(error, "there is no operation '%s': see accygen --list", operation_word);
     if (later_keys.count >= ACCY_MAX_KEYS)
         return usage_error(error, "a problem has at most %u keys", ACCY_MAX_KEYS);
     if (value_bytes > ACCY_MAX_VALUE_BYTES)
@@ -120,7 +114,7 @@ void complete_draft(struct draft *draft, accy_operation operation) {
     draft->problem.operation = operation;
     if (!draft->keys->type)
         draft->keys->type = ACCY_I32;
-    if (operation == ACCY_SEARCH && !draft->problem.index_type)
+    if (has_trait(&draft->problem, GIVES_GAPS) && !draft->problem.index_type)
         draft->problem.index_type = ACCY_I64;
 }
 

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum choice_kind { THREADS, ITEMS, K, EXTENT, VARIANT, CHOICES };
+enum choice_kind { THREADS, ITEMS, K, EXTENT, CHOICES };
 
 /* The numbers that shape an instance. A structure takes those that it has as options. */
 static struct choice {
@@ -12,11 +12,7 @@ static struct choice {
     uint32_t flag; /* that a family needs in order to take it, if any */
     uint64_t value;
     bool given;
-} choices[CHOICES] = {{"threads"},
-                      {"items", ACCY_TAKES_ITEMS},
-                      {"k", ACCY_TAKES_K},
-                      {"extent"},
-                      {"variant", ACCY_TAKES_VARIANT}};
+} choices[CHOICES] = {{"threads"}, {"items", ACCY_TAKES_ITEMS}, {"k", ACCY_TAKES_K}, {"extent"}};
 
 static const char *family_name, *kernel_name, *axis;
 static bool one_pass, inclusive;
@@ -32,8 +28,6 @@ const struct cli_option selection_options[] = {
     {"--items", "N", "elements for each thread", CHOICE(ITEMS)},
     {"-k, --k", "K", "results of a top-k kernel", CHOICE(K)},
     {"--extent", "N", "elements that the instance must cover; default: as many as it can", CHOICE(EXTENT)},
-    {"--variant", "N", "a tuned kernel's own options; default: those that its structure gives it",
-     CHOICE(VARIANT)},
     {"--axis", "NAME", "names the extent in the shape profile; default e", .text = &axis},
     {"--inclusive", NULL, "a plain scan kernel counts each element in its own total", .given = &inclusive},
     {0},
@@ -53,7 +47,7 @@ static accy_status apply_choices(const char *name, uint32_t takes, accy_instance
     for (const struct choice *choice = choices; choice < choices + CHOICES; choice++) {
         if (choice->given && (choice->flag & ~takes))
             return does_not_take(name, choice->name, error);
-        if (choice->given && choice != &choices[VARIANT] && !choice->value)
+        if (choice->given && !choice->value)
             return usage_error(error, "--%s must be at least 1", choice->name);
         if (choice < &choices[EXTENT] && choice->value > UINT32_MAX)
             return usage_error(error, "--%s %" PRIu64 " is too many", choice->name, choice->value);
@@ -63,7 +57,6 @@ static accy_status apply_choices(const char *name, uint32_t takes, accy_instance
     instance->threads = choices[THREADS].given ? (uint32_t)choices[THREADS].value : instance->threads;
     instance->items = choices[ITEMS].given ? (uint32_t)choices[ITEMS].value : instance->items;
     instance->k = choices[K].given ? (uint32_t)choices[K].value : instance->k;
-    instance->variant = choices[VARIANT].given ? choices[VARIANT].value : instance->variant;
     instance->inclusive |= inclusive;
     instance->extent = choices[EXTENT].value;
     instance->axis = axis;
@@ -102,7 +95,7 @@ static const accy_instance *instance_in(accy_registry *registry, const accy_fami
     return found;
 }
 
-/* Only its structure knows a tuned kernel's variant and problem. Without options that describe the problem,
+/* Only its structure knows a tuned kernel's instance. Without options that describe the problem,
  * the plainest one that needs the kernel stands in. */
 static const accy_instance *instance_in_use(accy_registry *registry, const accy_family *family,
                                             const struct wishes *wishes) {
@@ -124,21 +117,34 @@ static const accy_instance *instance_in_use(accy_registry *registry, const accy_
     return NULL;
 }
 
+static accy_status choose_instance(accy_registry *registry, const accy_family *family,
+                                   const struct wishes *wishes, accy_instance *instance, accy_error *error) {
+    if (!(family->flags & ACCY_TAKES_PROBLEM)) {
+        TRY(check_plain_wishes(family->name, family, wishes, error));
+        if ((family->flags & ACCY_TAKES_K) && !choices[K].given)
+            return usage_error(error, "%s needs --k", family->name);
+        return apply_choices(family->name, family->flags, instance, error);
+    }
+    for (const struct choice *choice = choices; choice < choices + CHOICES; choice++)
+        if (choice->given)
+            return usage_error(error,
+                               "%s does not take --%s, since its structure chooses its shape: give the "
+                               "structure an option instead",
+                               family->name, choice->name);
+    if (inclusive || axis)
+        return does_not_take(family->name, axis ? "axis" : "inclusive", error);
+    const accy_instance *used = instance_in_use(registry, family, wishes);
+    if (!used)
+        return usage_error(error, "no structure launches %s for this problem", family->name);
+    *instance = *used;
+    return ACCY_OK;
+}
+
 static accy_status select_kernel(struct subject *subject, const accy_family *family,
                                  const struct wishes *wishes, accy_error *error) {
     accy_instance instance = {sizeof instance, .type = wishes->draft.keys->type};
-    if (family->flags & (ACCY_TAKES_PROBLEM | ACCY_TAKES_VARIANT)) {
-        const accy_instance *used = instance_in_use(subject->registry, family, wishes);
-        if (!used)
-            return usage_error(error, "no structure launches %s for this problem", family->name);
-        instance = *used;
-    } else {
-        TRY(check_plain_wishes(family->name, family, wishes, error));
-    }
-    if ((family->flags & ACCY_TAKES_K) && !instance.k && !choices[K].given)
-        return usage_error(error, "%s needs --k", family->name);
     accy_artifact *artifact = NULL;
-    TRY(apply_choices(family->name, family->flags, &instance, error));
+    TRY(choose_instance(subject->registry, family, wishes, &instance, error));
     TRY(accy_registry_add(subject->registry, family, &instance, &artifact, error));
     return add_artifact(subject, artifact, error);
 }
@@ -175,14 +181,6 @@ static accy_status choose_plain_threads(const accy_family *kernels, const char *
     return ACCY_OK;
 }
 
-static bool has_option(const struct structure *structure, const char *option) {
-    size_t length = strlen(option);
-    for (const char *at = structure->options; at && (at = strstr(at, option)); at += length)
-        if ((at == structure->options || at[-1] == ' ') && strchr(" ", at[length]))
-            return true;
-    return false;
-}
-
 static accy_status select_structure(struct subject *subject, const struct structure *structure,
                                     const char *options, struct draft *draft, accy_error *error) {
     const struct radix_pass *pass = radix_pass_find(structure->name);
@@ -193,7 +191,7 @@ static accy_status select_structure(struct subject *subject, const struct struct
         return does_not_take(structure->name, axis ? "axis" : "inclusive", error);
     size_t used = (size_t)snprintf(text, sizeof text, "%s%s", structure->name, options);
     for (const struct choice *choice = choices; choice < choices + CHOICES && used < sizeof text; choice++) {
-        if (choice->given && !has_option(structure, choice->name))
+        if (choice->given && !find_option(structure->options, choice->name, strlen(choice->name)))
             return does_not_take(structure->name, choice->name, error);
         if (choice->given)
             used += (size_t)snprintf(text + used, sizeof text - used, ",%s=%" PRIu64, choice->name,
@@ -241,7 +239,9 @@ accy_status select_subject(struct subject *subject, accy_error *error) {
     const struct structure *structure = kernel_name ? NULL : find_structure(subject->name, &wishes);
     if (structure)
         return select_structure(subject, structure, options, &wishes.draft, error);
-    const accy_family *family = accy_family_find(subject->name);
+    const accy_family *family = NULL;
+    for (uint32_t i = 0; (family = family_at(i)) && !same_text(family->name, subject->name);)
+        i++;
     if (family && *options)
         return usage_error(error, "%s is a kernel, and only a structure has options after a comma",
                            family->name);

@@ -21,6 +21,9 @@ void *arrays_scratch(struct arrays *arrays, uint64_t bytes) {
 }
 
 struct array *array_create(struct arrays *arrays, accy_type type, uint64_t count) {
+    static struct array absent;
+    if (!type)
+        return &absent;
     if (arrays->count + 1 == COUNT(arrays->of))
         set_error(&arrays->error, ACCY_ERR_LIMIT, "a case has too many arrays");
     struct array *array = &arrays->of[arrays->count];
@@ -101,4 +104,11 @@ accy_status arrays_finish(struct arrays *arrays, accy_error *error) {
         accy_free(arrays->context, arrays->of[i].allocation);
     arena_free(&arrays->arena);
     return pass_error(error, &arrays->error);
+}
+
+void drop_undeclared(const accy_plan *plan, accy_args *args) {
+    for (enum port port = 0; port < PORT_KINDS; port++)
+        for (uint32_t key = 0; key < port_copies(plan->problem, port); key++)
+            if (!port_type(plan->problem, port, key))
+                memset(port_field(args, args->keys, port, key), 0, sizeof(void *));
 }

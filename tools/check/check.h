@@ -76,7 +76,8 @@ struct arrays {
     uint32_t count;
     bool aligned; /* as an allocation is, instead */
 };
-/* Filled with a pattern that shows what was never written. After a failure its `host` is NULL. */
+/* Filled with a pattern that shows what was never written. After a failure its `host` is NULL, and for
+ * ACCY_NONE its `device` too. */
 struct array *array_create(struct arrays *arrays, accy_type type, uint64_t count);
 /* Zeroed host memory that lives as long as the arrays; NULL after a failure. */
 void *arrays_scratch(struct arrays *arrays, uint64_t bytes);
@@ -92,6 +93,8 @@ accy_status arrays_upload(struct arrays *arrays);
 accy_status arrays_compare(struct arrays *arrays);
 /* Frees them, and hands on the first failure. */
 accy_status arrays_finish(struct arrays *arrays, accy_error *error);
+/* Takes the buffers that the plan's problem lacks out of the arguments, and out of their columns. */
+void drop_undeclared(const accy_plan *plan, accy_args *args);
 
 /* ---- order.c ---- */
 

@@ -48,7 +48,7 @@ static void lay_out(struct trial *t) {
     args->status = (t->status = array_create(&t->arrays, ACCY_U32, 1))->device;
     args->indices = (t->indices = array_create(&t->arrays, problem->index_type, t->out_extent))->device;
     args->row_k =
-        (t->row_k = array_create(&t->arrays, ACCY_I32, problem->flags & ACCY_ROW_K ? args->rows : 0))->device;
+        (t->row_k = array_create(&t->arrays, port_type(problem, PORT_ROW_K, 0), args->rows))->device;
     for (uint64_t i = 0; t->row_k->host && i < t->row_k->bytes / sizeof(int32_t); i++)
         set_element_bits(t->row_k->host, ACCY_I32, i, i % 2 ? k : random_next(&t->state) % (k + 1));
     struct array *count = array_create(&t->arrays, problem->count_type, 1);
@@ -82,8 +82,8 @@ static void add_columns(struct trial *t) {
     const accy_problem *problem = t->problem;
     for (uint32_t i = 0; i < problem->key_count; i++) {
         const accy_key *key = &problem->keys[i];
-        struct array *validity =
-            array_create(&t->arrays, ACCY_U8, key->nulls ? (t->in_extent + VALIDITY_OFFSET) / 8 + 1 : 0);
+        struct array *validity = array_create(&t->arrays, port_type(problem, PORT_VALIDITY, i),
+                                              (t->in_extent + VALIDITY_OFFSET) / 8 + 1);
         if (validity->host)
             generate(validity->host, ACCY_U8, validity->bytes, UNIFORM, random_next(&t->state));
         accy_column *column = &t->columns[i];

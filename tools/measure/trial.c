@@ -140,11 +140,18 @@ accy_status trial_plan(struct trial *trial, const char *structure, accy_error *e
 accy_status trial_run(void *user, accy_error *error) {
     const struct trial *trial = user;
     accy_args args = workload_shape(&trial->workload);
-    args.keys = ACCY_STRUCT(accy_column, .in = trial->keys_in, .out = trial->keys_out);
-    args.values_in = trial->positions_in;
-    args.values_out = args.indices = trial->positions_out;
-    args.begins = trial->offsets;
-    args.ends = trial->offsets ? (const int32_t *)trial->offsets + 1 : NULL;
+    args.keys = ACCY_STRUCT(accy_column, .in = trial->keys_in,
+                            .out = writes_keys(trial->plan->problem) ? trial->keys_out : NULL);
+    const accy_problem *problem = trial->plan->problem;
+    if (problem->value_bytes) {
+        args.values_in = trial->positions_in;
+        args.values_out = trial->positions_out;
+    }
+    args.indices = problem->index_type ? trial->positions_out : NULL;
+    if (problem->offset_type) {
+        args.begins = trial->offsets;
+        args.ends = (const int32_t *)trial->offsets + 1;
+    }
     args.workspace = trial->workspace;
     args.workspace_bytes = trial->workspace_bytes;
     return accy_plan_run(trial->plan, &args, error);

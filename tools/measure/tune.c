@@ -1,5 +1,4 @@
 /* accy tune */
-#include "families/sort/sort.h"
 #include "selection.h"
 
 #include "engine/tuning.h"
@@ -28,34 +27,24 @@ static const char *const defaults[] = {"u32", "i32",       "f32",        "u32-pa
 static accy_tuning *tuning;
 static accy_device_info device;
 
-/* NULL past the last. Sorts list theirs, with options; of another operation, any structure may be the best.
- */
-static const char *candidate_at(const accy_problem *problem, uint32_t index) {
-    if (problem->operation == ACCY_SORT)
-        return sort_candidate(problem, index);
-    const struct structure *structure = NULL;
-    for (uint32_t i = 0; (structure = structure_at(i)); i++)
-        if (structure->operation == problem->operation && !same_text(structure->name, "auto") && index-- == 0)
-            return structure->name;
-    return NULL;
-}
-
 static accy_status time_structure(struct trial *trial, const char *structure, struct timing *timing,
                                   accy_error *error) {
     cli_progress("%s, %s: %s", trial->workload.name, size_text(&trial->workload).text, structure);
     return trial_time(trial, structure, (double)milliseconds / 1e3, timing, error);
 }
 
-/* NULL if no candidate takes this size. */
-static accy_status find_challenger(struct trial *trial, const accy_problem *problem, const char **challenger,
-                                   accy_error *error) {
+/* Empty if no candidate takes this size. */
+static accy_status find_challenger(struct trial *trial, const accy_problem *problem,
+                                   struct candidate *challenger, accy_error *error) {
     accy_args shape = workload_shape(&trial->workload);
     const uint64_t extents[] = {[EXTENT_ROWS] = bucket_top(shape.rows),
                                 [EXTENT_K] = bucket_top(shape.k),
                                 [EXTENT_N] = bucket_top(shape.n)};
     double fastest = 0;
-    const char *candidate = *challenger = NULL;
-    for (uint32_t i = 0; (candidate = candidate_at(problem, i)); i++) {
+    struct candidate each;
+    const char *candidate = each.text;
+    *challenger->text = 0;
+    for (uint32_t i = 0; tuning_candidate(problem, i, &each); i++) {
         struct timing timing = {0};
         accy_error cause;
         accy_status status = check_frugal(problem, candidate, extents, &cause);
@@ -67,9 +56,9 @@ static accy_status find_challenger(struct trial *trial, const accy_problem *prob
             printf("%43s  %s: %s\n", "-", candidate, cause.message);
         else if (verbose)
             printf("%43.1f  %s\n", 1e6 * timing.seconds, candidate);
-        if (!status && (!*challenger || timing.seconds < fastest)) {
+        if (!status && (!*challenger->text || timing.seconds < fastest)) {
             fastest = timing.seconds;
-            *challenger = candidate;
+            *challenger = each;
         }
     }
     return ACCY_OK;
@@ -98,15 +87,16 @@ static accy_status tune_trial(struct trial *trial, accy_error *error) {
     accy_problem problem = workload_problem(w, &key);
     accy_args shape = workload_shape(w);
     accy_tuning_key where = {sizeof where, 0, &device, &problem, shape.n, shape.rows, shape.k};
-    const char *challenger = NULL, *winner = NULL;
+    struct candidate fastest;
+    const char *challenger = fastest.text, *winner = NULL;
     double seconds[2] = {0};
     struct arena arena = {0};
     const accy_problem *resolved = NULL;
     accy_status status = problem_resolve(&problem, &arena, &resolved, error);
-    status = status ? status : find_challenger(trial, resolved, &challenger, error);
+    status = status ? status : find_challenger(trial, resolved, &fastest, error);
     arena_free(&arena);
     TRY(status);
-    if (!challenger) {
+    if (!*challenger) {
         printf("%-14s %16s %11s  no other candidate\n", w->name, size_text(w).text, "-");
         return ACCY_OK;
     }

@@ -1,11 +1,29 @@
 #include "families/blocks/collective.h"
 
-static accy_val sum_over_lanes(accy_builder *b, accy_val value, uint32_t lanes) {
+accy_val draw_ticket(accy_builder *b, accy_val counter, accy_ordering ordering) {
+    accy_val ticket = accy_shared(b, "ticket", accy_type_of(b, counter), 1);
+    ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
+        accy_store(b, ticket, 0, accy_atomic_as(b, ACCY_ATOMIC_ADD, counter, 0, 1, ordering));
+    }
+    accy_barrier(b);
+    return accy_load(b, ticket, 0);
+}
+
+accy_val scan_lanes(accy_builder *b, struct combiner with, accy_val value, accy_val rank, uint32_t lanes) {
     for (uint32_t distance = 1; distance < lanes; distance *= 2) {
-        accy_val lower = accy_shuffle_up(b, value, distance);
-        value = accy_select(b, accy_ge(b, accy_lane(b), distance), accy_add(b, lower, value), value);
+        accy_val longer = with.combine(b, with.context, accy_shuffle_up(b, value, distance), value);
+        value = accy_select(b, accy_ge(b, rank, distance), longer, value);
     }
     return value;
+}
+
+static accy_val add(accy_builder *b, const void *context, accy_val left, accy_val right) {
+    (void)context;
+    return accy_add(b, left, right);
+}
+
+static accy_val sum_over_lanes(accy_builder *b, accy_val value, uint32_t lanes) {
+    return scan_lanes(b, (struct combiner){add}, value, accy_lane(b), lanes);
 }
 
 accy_val warp_inclusive_sum(accy_builder *b, accy_val value) {

@@ -27,6 +27,18 @@ static inline void store_zeros(accy_builder *b, accy_val words, accy_val index) 
     accy_store_vector(b, words, index, zeros, 4);
 }
 
+/* The next number from a counter in global memory, for the whole block. It passes one barrier, and may run
+ * again only after another. */
+accy_val draw_ticket(accy_builder *b, accy_val counter, accy_ordering ordering);
+
+/* Combines two numbers, the earlier one first. */
+struct combiner {
+    accy_val (*combine)(accy_builder *b, const void *context, accy_val left, accy_val right);
+    const void *context;
+};
+/* The total of this lane and the `rank` just below it, where each rank is less than `lanes`. */
+accy_val scan_lanes(accy_builder *b, struct combiner with, accy_val value, accy_val rank, uint32_t lanes);
+
 /* The sum of any number over this lane and those below. */
 accy_val warp_inclusive_sum(accy_builder *b, accy_val value);
 

@@ -1,5 +1,6 @@
 #include "families/blocks/ports.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #define IN_COLUMN(field) offsetof(accy_column, field)
@@ -10,22 +11,24 @@ static const struct {
     accy_role role;
     const char *extent;
     size_t offset;
+    const char *needs; /* of a problem, in order to have it */
 } ports[PORT_KINDS] = {
     [PORT_KEYS_IN] = {"keys_in", ACCY_OPERAND, "in_extent", IN_COLUMN(in)},
-    [PORT_KEYS_OUT] = {"keys_out", ACCY_RESULT, "out_extent", IN_COLUMN(out)},
-    [PORT_VALIDITY] = {"validity", ACCY_OPERAND, NULL, IN_COLUMN(validity)},
-    [PORT_VALUES_IN] = {"values_in", ACCY_OPERAND, "in_extent", IN_ARGS(values_in)},
-    [PORT_VALUES_OUT] = {"values_out", ACCY_RESULT, "out_extent", IN_ARGS(values_out)},
-    [PORT_INDICES] = {"indices", ACCY_RESULT, "out_extent", IN_ARGS(indices)},
-    [PORT_BEGINS] = {"begins", ACCY_OPERAND, "rows", IN_ARGS(begins)},
-    [PORT_ENDS] = {"ends", ACCY_OPERAND, "rows", IN_ARGS(ends)},
-    [PORT_COUNT] = {"count", ACCY_OPERAND, "1", IN_ARGS(count)},
-    [PORT_ROW_K] = {"row_k", ACCY_OPERAND, "rows", IN_ARGS(row_k)},
-    [PORT_MASK] = {"mask", ACCY_OPERAND, "n", IN_ARGS(mask)},
-    [PORT_NEEDLES] = {"needles", ACCY_OPERAND, "k", IN_ARGS(needles)},
-    [PORT_TOTALS] = {"totals", ACCY_RESULT, "rows", IN_ARGS(totals)},
-    [PORT_COUNT_OUT] = {"count_out", ACCY_RESULT, "1", IN_ARGS(count_out)},
-    [PORT_RUN_LENGTHS] = {"run_lengths", ACCY_RESULT, "n", IN_ARGS(run_lengths)},
+    [PORT_KEYS_OUT] = {"keys_out", ACCY_RESULT, "out_extent", IN_COLUMN(out),
+                       "an operation that writes keys, without ACCY_NO_KEYS_OUT"},
+    [PORT_VALIDITY] = {"validity", ACCY_OPERAND, NULL, IN_COLUMN(validity), "the key's nulls"},
+    [PORT_VALUES_IN] = {"values_in", ACCY_OPERAND, "in_extent", IN_ARGS(values_in), "value_bytes"},
+    [PORT_VALUES_OUT] = {"values_out", ACCY_RESULT, "out_extent", IN_ARGS(values_out), "value_bytes"},
+    [PORT_INDICES] = {"indices", ACCY_RESULT, "out_extent", IN_ARGS(indices), "an index_type"},
+    [PORT_BEGINS] = {"begins", ACCY_OPERAND, "rows", IN_ARGS(begins), "the layout ACCY_SEGMENTS"},
+    [PORT_ENDS] = {"ends", ACCY_OPERAND, "rows", IN_ARGS(ends), "the layout ACCY_SEGMENTS"},
+    [PORT_COUNT] = {"count", ACCY_OPERAND, "1", IN_ARGS(count), "a count_type"},
+    [PORT_ROW_K] = {"row_k", ACCY_OPERAND, "rows", IN_ARGS(row_k), "ACCY_ROW_K"},
+    [PORT_MASK] = {"mask", ACCY_OPERAND, "n", IN_ARGS(mask), "a select without a function"},
+    [PORT_NEEDLES] = {"needles", ACCY_OPERAND, "k", IN_ARGS(needles), "a search"},
+    [PORT_TOTALS] = {"totals", ACCY_RESULT, "rows", IN_ARGS(totals), "a reduce, or ACCY_TOTALS"},
+    [PORT_COUNT_OUT] = {"count_out", ACCY_RESULT, "1", IN_ARGS(count_out), "a select or a unique"},
+    [PORT_RUN_LENGTHS] = {"run_lengths", ACCY_RESULT, "n", IN_ARGS(run_lengths), "ACCY_RUN_LENGTHS"},
     [PORT_STATUS] = {"status", ACCY_RESULT, "has_status", IN_ARGS(status)},
 };
 
@@ -52,14 +55,13 @@ static accy_type when(bool condition, accy_type type) {
 }
 
 accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
-    accy_operation operation = problem->operation;
     accy_type type = problem->keys[key].type;
+    bool always = operation_of(problem)->ports & PORT_BIT(port);
     switch (port) {
     case PORT_KEYS_IN: return type;
     case PORT_KEYS_OUT:
-        return when(operation != ACCY_REDUCE && operation != ACCY_SEARCH &&
-                        !(problem->flags & ACCY_NO_KEYS_OUT),
-                    operation == ACCY_SCAN ? problem->result_type : type);
+        return when(always && !(problem->flags & ACCY_NO_KEYS_OUT),
+                    problem->result_type ? problem->result_type : type);
     case PORT_VALIDITY: return when(problem->keys[key].nulls, ACCY_U8);
     case PORT_VALUES_IN:
     case PORT_VALUES_OUT: return value_unit(problem);
@@ -68,23 +70,23 @@ accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
     case PORT_ENDS: return problem->offset_type;
     case PORT_COUNT: return problem->count_type;
     case PORT_ROW_K: return when(problem->flags & ACCY_ROW_K, ACCY_I32);
-    case PORT_MASK: return when(operation == ACCY_SELECT && !problem->function.build, ACCY_U8);
-    case PORT_NEEDLES: return when(operation == ACCY_SEARCH, type);
-    case PORT_TOTALS:
-        return when(operation == ACCY_REDUCE || (problem->flags & ACCY_TOTALS), problem->result_type);
-    case PORT_COUNT_OUT: return when(operation == ACCY_SELECT || operation == ACCY_UNIQUE, ACCY_U64);
+    case PORT_MASK: return when(has_trait(problem, TAKES_PREDICATE) && !problem->function.build, ACCY_U8);
+    case PORT_NEEDLES: return when(always, type);
+    case PORT_TOTALS: return when(always || (problem->flags & ACCY_TOTALS), problem->result_type);
+    case PORT_COUNT_OUT: return when(always, ACCY_U64);
     case PORT_RUN_LENGTHS: return when(problem->flags & ACCY_RUN_LENGTHS, ACCY_U64);
     default: return ACCY_U32;
     }
 }
 
-static uint32_t port_copies(const accy_problem *problem, enum port port) {
-    return port <= PORT_VALIDITY ? problem->key_count : 1;
+static bool has_output_rows(const accy_problem *problem) {
+    return has_trait(problem, GIVES_K)
+               ? problem->layout != ACCY_FLAT
+               : problem->layout == ACCY_ROWS && (operation_of(problem)->ports & PORT_BIT(PORT_KEYS_OUT));
 }
 
-static bool has_output_rows(const accy_problem *problem) {
-    return problem->layout == ACCY_ROWS ? problem->operation != ACCY_REDUCE
-                                        : problem->layout && has_k(problem);
+bool writes_whole_results(const accy_problem *problem) {
+    return problem->layout == ACCY_FLAT && !may_flag(problem) && !has_trait(problem, GIVES_FEWER);
 }
 
 /* A scalar that the problem lacks is defined as its `otherwise`. */
@@ -101,9 +103,9 @@ static void list_scalars(const accy_problem *problem, const accy_args *args, str
         {"n", true, NULL, args->n},
         {"rows", problem->layout != ACCY_FLAT, "1", args->rows},
         {"stride", problem->layout == ACCY_ROWS, "n", args->stride},
-        {"k", has_k(problem), "n", args->k},
+        {"k", has_trait(problem, GIVES_K), "n", args->k},
         {"out_stride", has_output_rows(problem), "k", args->out_stride},
-        {"fill_index", problem->operation == ACCY_TOP_K, "0", (uint64_t)args->fill_index},
+        {"fill_index", has_trait(problem, PICKS_K), "0", (uint64_t)args->fill_index},
         {"has_status", true, NULL, args->status != NULL}};
     memcpy(scalars, list, sizeof list);
 }
@@ -147,12 +149,10 @@ static void declare_port(accy_pipeline *p, const accy_problem *problem, enum por
         buffer->twin = buffer[-(int)port_copies(problem, port)].name;
 }
 
-accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *problem, const char *name,
-                                uint32_t version) {
+accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *problem, const char *name) {
     char target[ACCY_MAX_NAME];
-    (void)snprintf(target, sizeof target, "accy.%s.%s",
-                   problem->operation == ACCY_TOP_K ? "top_k" : operation_name(problem->operation), name);
-    accy_pipeline *p = accy_pipeline_create(registry, target, version);
+    (void)snprintf(target, sizeof target, "accy.%s.%s", operation_of(problem)->word, name);
+    accy_pipeline *p = accy_pipeline_create(registry, target, 1);
     declare_scalars(p, problem);
     for (enum port port = 0; port < PORT_KINDS; port++)
         for (uint32_t key = 0; key < port_copies(problem, port); key++)
@@ -161,8 +161,38 @@ accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *pro
     return p;
 }
 
-void port_values(const accy_problem *problem, const accy_args *args, const accy_column *columns,
-                 struct port_values *values) {
+static void require_argument(accy_pipeline *p, const char *message, const char *condition) {
+    accy_pipeline_require(p, message, "%s", condition);
+    if (!pipeline_failed(p))
+        p->steps[p->step_count - 1].refusal = ACCY_ERR_ARGUMENT;
+}
+
+void require_shape(accy_pipeline *p, const accy_problem *problem) {
+    accy_pipeline_require(p, "a run takes at most 2^40 elements, rows and results",
+                          "max(max(%s, rows), %s) <= %" PRIu64,
+                          problem->layout == ACCY_ROWS ? "max(total, n)" : "n",
+                          has_trait(problem, GIVES_K) ? "max(rows, 1) * k" : "0", MAX_ELEMENTS);
+    if (has_trait(problem, PICKS_K) && problem->layout != ACCY_SEGMENTS && !(problem->flags & ACCY_CLAMP_K))
+        require_argument(p, "k is more than a row's elements", "k <= n");
+    if (problem->layout == ACCY_ROWS)
+        require_argument(p, "the stride is less than a row's elements", "rows < 2 || stride >= n");
+    if (has_output_rows(problem))
+        require_argument(p, "out_stride is less than a row's results", "rows < 2 || out_stride >= k");
+    if (problem->layout == ACCY_ROWS && (problem->flags & ACCY_IN_PLACE))
+        require_argument(p, "in place, out_stride must equal the stride", "rows < 2 || out_stride == stride");
+    if (accy_type_size(problem->index_type) == sizeof(uint32_t))
+        accy_pipeline_require(p, "the index type cannot hold the indices of so many elements",
+                              "n <= %" PRIu64,
+                              (value_mask(problem->index_type) >> type_in(problem->index_type, SIGNED)) +
+                                  !has_trait(problem, GIVES_GAPS));
+}
+
+void *port_field(const accy_args *args, const accy_column *columns, enum port port, uint32_t key) {
+    return (port <= PORT_VALIDITY ? (char *)&columns[key] : (char *)args) + ports[port].offset;
+}
+
+accy_status port_values(const accy_problem *problem, const accy_args *args, const accy_column *columns,
+                        struct port_values *values, accy_error *error) {
     struct shape_scalar scalars[SHAPE_SCALARS];
     uint16_t scalar_count = 0, buffer_count = 0;
     list_scalars(problem, args, scalars);
@@ -174,14 +204,20 @@ void port_values(const accy_problem *problem, const accy_args *args, const accy_
             values->scalars[scalar_count++] = columns ? columns[key].validity_offset : UINT32_MAX;
     for (enum port port = 0; columns && port < PORT_KINDS; port++) {
         for (uint32_t key = 0; key < port_copies(problem, port); key++) {
-            const char *holder = port <= PORT_VALIDITY ? (const char *)&columns[key] : (const char *)args;
+
+            void *buffer = NULL;
+            memcpy(&buffer, port_field(args, columns, port, key), sizeof buffer);
             if (port_type(problem, port, key))
-                memcpy(&values->buffers[buffer_count++], holder + ports[port].offset, sizeof(void *));
+                values->buffers[buffer_count++] = buffer;
+            else if (buffer)
+                return fail(error, ACCY_ERR_ARGUMENT, "%s is given, and the problem has none: it needs %s",
+                            port_name(port, key).text, ports[port].needs);
         }
     }
     values->args =
         (accy_pipeline_args){sizeof values->args, scalar_count,    buffer_count,          values->scalars,
                              values->buffers,     args->workspace, args->workspace_bytes, args->stream};
+    return ACCY_OK;
 }
 
 accy_val key_port(accy_builder *b, const accy_problem *problem, enum port port, uint32_t key) {

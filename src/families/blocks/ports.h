@@ -11,26 +11,6 @@
 
 #include "pipeline/pipeline.h"
 
-enum port {
-    PORT_KEYS_IN, /* these three exist for each key */
-    PORT_KEYS_OUT,
-    PORT_VALIDITY,
-    PORT_VALUES_IN, /* of value_unit(), value_units() for each element */
-    PORT_VALUES_OUT,
-    PORT_INDICES,
-    PORT_BEGINS,
-    PORT_ENDS,
-    PORT_COUNT,
-    PORT_ROW_K,
-    PORT_MASK,
-    PORT_NEEDLES,
-    PORT_TOTALS,
-    PORT_COUNT_OUT,
-    PORT_RUN_LENGTHS,
-    PORT_STATUS,
-    PORT_KINDS
-};
-
 struct port_name {
     char text[24];
 };
@@ -43,17 +23,27 @@ accy_type port_type(const accy_problem *problem, enum port port, uint32_t key);
 accy_type value_unit(const accy_problem *problem);
 uint32_t value_units(const accy_problem *problem);
 
-static inline bool has_k(const accy_problem *problem) {
-    return problem->operation == ACCY_TOP_K || problem->operation == ACCY_SEARCH;
-}
-
 static inline bool writes_keys(const accy_problem *problem) {
     return port_type(problem, PORT_KEYS_OUT, 0) != ACCY_NONE;
 }
 
+/* Whether a run writes every element of every result. */
+bool writes_whole_results(const accy_problem *problem);
+/* Whether the device may find fault with the input, and say so in the status word. */
+static inline bool may_flag(const accy_problem *problem) {
+    return problem->offset_type || problem->count_type || port_type(problem, PORT_ROW_K, 0);
+}
+
 /* A pipeline with the ports and no steps. */
-accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *problem, const char *name,
-                                uint32_t version);
+accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *problem, const char *name);
+/* Adds the rules that a shape must keep. The first is the limit on its size. */
+void require_shape(accy_pipeline *p, const accy_problem *problem);
+
+/* Where a caller gives the port's buffer: in the key's column, or in the arguments. */
+void *port_field(const accy_args *args, const accy_column *columns, enum port port, uint32_t key);
+static inline uint32_t port_copies(const accy_problem *problem, enum port port) {
+    return port <= PORT_VALIDITY ? problem->key_count : 1;
+}
 
 /* The values of a problem's ports in one run. */
 struct port_values {
@@ -61,9 +51,10 @@ struct port_values {
     void *buffers[PORT_KINDS + 3 * ACCY_MAX_KEYS];
     accy_pipeline_args args;
 };
-/* Takes the shape from `args`, with its defaults filled in, and the buffers too unless `columns` is NULL. */
-void port_values(const accy_problem *problem, const accy_args *args, const accy_column *columns,
-                 struct port_values *values);
+/* Takes the shape from `args`, with its defaults filled in, and the buffers too unless `columns` is NULL.
+ * A buffer that the problem lacks is an error. */
+accy_status port_values(const accy_problem *problem, const accy_args *args, const accy_column *columns,
+                        struct port_values *values, accy_error *error);
 
 /* ---- In a kernel ---- */
 

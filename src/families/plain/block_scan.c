@@ -53,8 +53,8 @@ static void add_base_body(accy_builder *b, const accy_instance *instance) {
 
 const accy_family device_scan_block_scan_family =
     SCAN_FAMILY("device_scan_block_scan", "sums each block's tile, and writes its total", block_scan_body,
-                BASE_MAX_BLOCKS);
+                PLAIN_MAX_BLOCKS);
 const accy_family prefix_sum_family =
     SCAN_FAMILY("prefix_sum", "one block sums a short array", prefix_sum_body, 1);
 const accy_family device_scan_add_base_family = SCAN_FAMILY(
-    "device_scan_add_base", "adds each block's base to its tile, in place", add_base_body, BASE_MAX_BLOCKS);
+    "device_scan_add_base", "adds each block's base to its tile, in place", add_base_body, PLAIN_MAX_BLOCKS);

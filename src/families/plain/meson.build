@@ -4,7 +4,6 @@ library_sources += files(
   'catalogue.c',
   'passes.c',
   'radix.c',
-  'solve.c',
   'specialization.c',
   'structures.c',
 )

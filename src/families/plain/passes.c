@@ -5,9 +5,9 @@ static const struct radix_pass passes[] = {
     {"radix_split", "partitions i32 keys by one bit", "radix_split", &radix_split_flags_family,
      &radix_split_scatter_family, 1, false, "bit", "polarity"},
     {"radix_digit", "partitions i32 keys by four bits", "radix_digit", &radix_digit_histogram_family,
-     &radix_digit_rank_scatter_family, BASE_DIGIT_BITS, false, "shift", "bias"},
+     &radix_digit_rank_scatter_family, PLAIN_DIGIT_BITS, false, "shift", "bias"},
     {"radix_digit_pairs", "partitions i32 keys and their i32 values by four bits", "radix_digit",
-     &radix_digit_histogram_family, &radix_digit_rank_scatter_pairs_family, BASE_DIGIT_BITS, true, "shift",
+     &radix_digit_histogram_family, &radix_digit_rank_scatter_pairs_family, PLAIN_DIGIT_BITS, true, "shift",
      "bias"},
 };
 
@@ -49,9 +49,9 @@ static void describe_stages(accy_pipeline *p, const struct radix_pass *pass, con
     const accy_instance *tiles =
         ACCY_STRUCT(accy_instance, .threads = splits ? instance->threads : MAX_THREADS);
     const accy_instance *totals =
-        ACCY_STRUCT(accy_instance, .extent = splits ? BASE_MAX_BLOCKS : BASE_DIGITS);
+        ACCY_STRUCT(accy_instance, .extent = splits ? PLAIN_MAX_BLOCKS : PLAIN_DIGITS);
     accy_pipeline_define(p, "counted", splits ? "extent" : "ceil(extent, %u) * %u", instance->threads,
-                         BASE_DIGITS);
+                         PLAIN_DIGITS);
     accy_pipeline_define(p, "tiles", "ceil(counted, %u)", tiles->threads);
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, counts, ACCY_F32, "counted");
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "sums", ACCY_F32, "tiles");

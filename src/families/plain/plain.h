@@ -5,10 +5,10 @@
 #include "families/families.h"
 
 enum {
-    BASE_MAX_BLOCKS = MAX_THREADS, /* so that one block can scan their totals */
-    BASE_KEY_BITS = 32,
-    BASE_DIGIT_BITS = 4,
-    BASE_DIGITS = 1 << BASE_DIGIT_BITS
+    PLAIN_MAX_BLOCKS = MAX_THREADS, /* so that one block can scan their totals */
+    PLAIN_KEY_BITS = 32,
+    PLAIN_DIGIT_BITS = 4,
+    PLAIN_DIGITS = 1 << PLAIN_DIGIT_BITS
 };
 
 extern const accy_family radix_split_flags_family, radix_split_scatter_family, radix_digit_histogram_family,
@@ -34,7 +34,7 @@ const struct radix_pass *radix_pass_find(const char *name);
 
 /* Inverting the last digit's top bit puts negative keys first. */
 static inline uint32_t last_position(const struct radix_pass *pass) {
-    return BASE_KEY_BITS - pass->bits;
+    return PLAIN_KEY_BITS - pass->bits;
 }
 static inline uint32_t last_flip(const struct radix_pass *pass) {
     return 1u << (pass->bits - 1);
@@ -43,7 +43,7 @@ static inline uint32_t last_flip(const struct radix_pass *pass) {
 /* ---- In a kernel ---- */
 
 /* An i32 parameter, which its bounds keep from being negative, as a u32. */
-static inline accy_val base_scalar(accy_builder *b, const char *name) {
+static inline accy_val plain_scalar(accy_builder *b, const char *name) {
     return accy_bitcast(b, ACCY_U32, accy_param(b, name, ACCY_I32, ACCY_SCALAR));
 }
 
@@ -69,7 +69,7 @@ struct element {
 
 static inline struct element own_element(accy_builder *b) {
     accy_val index = accy_fma(b, accy_block(b), accy_builder_threads(b), accy_thread(b));
-    return (struct element){index, accy_lt(b, index, base_scalar(b, "extent"))};
+    return (struct element){index, accy_lt(b, index, plain_scalar(b, "extent"))};
 }
 
 /* Past the extent, the value with the bits of `padding`. */

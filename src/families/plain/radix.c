@@ -7,8 +7,8 @@ static void split_flags_body(accy_builder *b, const accy_instance *instance) {
     accy_val dst = accy_param(b, "dst", ACCY_F32, ACCY_WRITE);
     accy_val keys = accy_param(b, "keys", ACCY_I32, ACCY_READ);
     struct element element = own_element(b);
-    accy_val bit = base_scalar(b, "bit");
-    accy_val polarity = base_scalar(b, "polarity");
+    accy_val bit = plain_scalar(b, "bit");
+    accy_val polarity = plain_scalar(b, "polarity");
     ACCY_GUARD_DO (b, element.inside) {
         accy_val key = accy_bitcast(b, ACCY_U32, accy_load(b, keys, element.index));
         accy_val flagged = accy_eq(b, accy_and(b, accy_shr(b, key, bit), 1), polarity);
@@ -28,7 +28,7 @@ static void split_scatter_body(accy_builder *b, const accy_instance *instance) {
     accy_val scanned = accy_param(b, "scanned", ACCY_F32, ACCY_READ);
     struct element element = own_element(b);
     ACCY_GUARD_DO (b, element.inside) {
-        accy_val last = accy_sub(b, base_scalar(b, "extent"), 1);
+        accy_val last = accy_sub(b, plain_scalar(b, "extent"), 1);
         accy_val flagged_before_last = load_count(b, scanned, last);
         accy_val all_flagged = accy_add(b, flagged_before_last, load_count(b, flags, last));
         accy_val flagged_before = load_count(b, scanned, element.index);
@@ -40,8 +40,8 @@ static void split_scatter_body(accy_builder *b, const accy_instance *instance) {
 }
 
 static accy_val digit_of(accy_builder *b, accy_val key) {
-    accy_val shifted = accy_shr(b, accy_bitcast(b, ACCY_U32, key), base_scalar(b, "shift"));
-    return accy_xor(b, accy_and(b, shifted, BASE_DIGITS - 1), base_scalar(b, "bias"));
+    accy_val shifted = accy_shr(b, accy_bitcast(b, ACCY_U32, key), plain_scalar(b, "shift"));
+    return accy_xor(b, accy_and(b, shifted, PLAIN_DIGITS - 1), plain_scalar(b, "bias"));
 }
 
 /* Counts lie by digit and then by block, so their exclusive sum is where each block's keys of a digit go. */
@@ -63,28 +63,28 @@ static void digit_histogram_body(accy_builder *b, const accy_instance *instance)
     accy_val counts = accy_param(b, "counts", ACCY_F32, ACCY_WRITE);
     accy_val keys = accy_param(b, "keys", ACCY_I32, ACCY_READ);
     struct element element = own_element(b);
-    accy_val counters = zeroed_counters(b, BASE_DIGITS), thread = accy_thread(b);
+    accy_val counters = zeroed_counters(b, PLAIN_DIGITS), thread = accy_thread(b);
     ACCY_GUARD_DO (b, element.inside) {
         accy_atomic(b, ACCY_ATOMIC_ADD, counters, digit_of(b, accy_load(b, keys, element.index)), 1);
     }
     accy_barrier(b);
-    ACCY_GUARD_DO (b, accy_lt(b, thread, BASE_DIGITS)) {
+    ACCY_GUARD_DO (b, accy_lt(b, thread, PLAIN_DIGITS)) {
         accy_store(b, counts, count_index(b, thread), accy_cast(b, ACCY_F32, accy_load(b, counters, thread)));
     }
 }
 
 /* How many of the block's earlier keys have the same digit. */
 static accy_val rank_in_block(accy_builder *b, accy_val digit, accy_val inside) {
-    accy_val by_warp = zeroed_counters(b, accy_builder_threads(b) / WARP_SIZE * BASE_DIGITS);
-    accy_val same_digit = lanes_with_same_bits(b, digit, BASE_DIGIT_BITS);
+    accy_val by_warp = zeroed_counters(b, accy_builder_threads(b) / WARP_SIZE * PLAIN_DIGITS);
+    accy_val same_digit = lanes_with_same_bits(b, digit, PLAIN_DIGIT_BITS);
     accy_val peers = accy_and(b, same_digit, accy_ballot(b, inside));
     accy_val rank = accy_popcount(b, accy_and(b, peers, accy_lanes_below(b)));
     ACCY_GUARD_DO (b, accy_and(b, inside, accy_eq(b, rank, 0))) {
-        accy_store(b, by_warp, accy_fma(b, warp_index(b), BASE_DIGITS, digit), accy_popcount(b, peers));
+        accy_store(b, by_warp, accy_fma(b, warp_index(b), PLAIN_DIGITS, digit), accy_popcount(b, peers));
     }
     accy_barrier(b);
     ACCY_FOLD (b, lower, 0, warp_index(b), 1, &rank, 1) {
-        rank = accy_add(b, rank, accy_load(b, by_warp, accy_fma(b, lower, BASE_DIGITS, digit)));
+        rank = accy_add(b, rank, accy_load(b, by_warp, accy_fma(b, lower, PLAIN_DIGITS, digit)));
     }
     return rank;
 }
@@ -113,13 +113,13 @@ static void rank_scatter_pairs_body(accy_builder *b, const accy_instance *instan
     rank_scatter(b, true);
 }
 
-static const accy_bound bit_bounds[] = {{"bit", 0, BASE_KEY_BITS - 1}, {"polarity", 0, 1}, {NULL}};
+static const accy_bound bit_bounds[] = {{"bit", 0, PLAIN_KEY_BITS - 1}, {"polarity", 0, 1}, {NULL}};
 static const accy_bound digit_bounds[] = {
-    {"shift", 0, BASE_KEY_BITS - BASE_DIGIT_BITS, BASE_DIGIT_BITS}, {"bias", 0, BASE_DIGITS - 1}, {NULL}};
+    {"shift", 0, PLAIN_KEY_BITS - PLAIN_DIGIT_BITS, PLAIN_DIGIT_BITS}, {"bias", 0, PLAIN_DIGITS - 1}, {NULL}};
 
 #define RADIX_FAMILY(...) \
     { \
-        sizeof(accy_family), 1, "sort", __VA_ARGS__, .extent = "extent", .max_blocks = BASE_MAX_BLOCKS, \
+        sizeof(accy_family), 1, "sort", __VA_ARGS__, .extent = "extent", .max_blocks = PLAIN_MAX_BLOCKS, \
                                                      .type = ACCY_I32 \
     }
 

@@ -10,7 +10,7 @@ static const char *refuses_keys(const accy_problem *problem) {
         return "only i32 keys";
     if (problem->key_count > 1 || key->nulls || key->function.build)
         return "only one key, without nulls or a function";
-    if (key->descending || key->end_bit - key->begin_bit < BASE_KEY_BITS)
+    if (key->descending || key->end_bit - key->begin_bit < PLAIN_KEY_BITS)
         return "only ascending order on all 32 bits";
     if (problem->layout != ACCY_FLAT || problem->count_type)
         return "only one flat array, whose size the host knows";
@@ -34,10 +34,8 @@ static const char *refuses_other_values(const accy_problem *problem) {
 /* The most threads by default, since a plan serves every size that it can. */
 static accy_instance limited_instance(accy_pipeline *p, const accy_problem *problem, const char *name,
                                       uint32_t blocks) {
-    uint64_t threads = structure_option(problem, "threads", MAX_THREADS);
+    uint64_t threads = option_value(problem, OPTION_PLAIN_THREADS);
     char limit[128];
-    if (!threads || threads > MAX_THREADS)
-        pipeline_fail(p, ACCY_ERR_ARGUMENT, "it takes from 32 to 1024 threads, not %" PRIu64, threads);
     (void)snprintf(limit, sizeof limit,
                    "structure %s with %" PRIu64 " threads takes at most %" PRIu64 " keys", name, threads,
                    threads * blocks);
@@ -47,7 +45,7 @@ static accy_instance limited_instance(accy_pipeline *p, const accy_problem *prob
 
 /* The passes are even in number, so the last lands in the output, which may be the input. */
 static void repeat_pass(accy_pipeline *p, const accy_problem *problem, const struct radix_pass *pass) {
-    accy_instance instance = limited_instance(p, problem, pass->structure, BASE_MAX_BLOCKS);
+    accy_instance instance = limited_instance(p, problem, pass->structure, PLAIN_MAX_BLOCKS);
     accy_pipeline *one_pass = NULL;
     if (pipeline_failed(p) ||
         accy_pipeline_for_radix_pass(p->registry, pass->name, &instance, &one_pass, &p->error))
@@ -55,7 +53,7 @@ static void repeat_pass(accy_pipeline *p, const accy_problem *problem, const str
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_keys", ACCY_I32, "n");
     if (pass->pairs)
         accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_values", ACCY_U32, "n");
-    ACCY_REPEAT (p, "pass", "n ? %u : 0", BASE_KEY_BITS / pass->bits) {
+    ACCY_REPEAT (p, "pass", "n ? %u : 0", PLAIN_KEY_BITS / pass->bits) {
         accy_pipeline_define(p, pass->position, "pass * %u", pass->bits);
         accy_pipeline_define(p, pass->flip, "%s == %u ? %u : 0", pass->position, last_position(pass),
                              last_flip(pass));
@@ -87,17 +85,20 @@ static void describe_bitonic(accy_pipeline *p, const accy_problem *problem) {
 }
 
 const struct structure radix_split_structure = {
-    "radix_split", "32 passes of one bit; up to 1024 * threads i32 keys",
-    ACCY_SORT,     1,
-    "threads",     refuses_values,
-    describe_split};
+    "radix_split",  "32 passes of one bit; up to 1024 * threads i32 keys",
+    ACCY_SORT,      describe_split,
+    refuses_values, TAKES(OPTION_PLAIN_THREADS),
+    .untuned = true};
 const struct structure radix_digit_structure = {
-    "radix_digit", "8 passes of four bits; up to 1024 * threads i32 keys, alone or with 4-byte values",
-    ACCY_SORT,     1,
-    "threads",     refuses_other_values,
-    describe_digit};
+    "radix_digit",
+    "8 passes of four bits; up to 1024 * threads i32 keys, alone or with 4-byte values",
+    ACCY_SORT,
+    describe_digit,
+    refuses_other_values,
+    TAKES(OPTION_PLAIN_THREADS),
+    .untuned = true};
 const struct structure bitonic_block_structure = {
     "bitonic_block", "one block's sorting network; up to `threads` i32 keys",
-    ACCY_SORT,       1,
-    "threads",       refuses_values,
-    describe_bitonic};
+    ACCY_SORT,       describe_bitonic,
+    refuses_values,  TAKES(OPTION_PLAIN_THREADS),
+    .untuned = true};

@@ -6,8 +6,6 @@
 #include "families/blocks/collective.h"
 
 enum {
-    DEFAULT_THREADS = 256,
-    GREATEST_THREADS = 512,
     LEVEL_BITS = 5,
     LEVELS = 7, /* for any u32 number of tiles */
 };
@@ -15,14 +13,6 @@ enum {
 enum { CONTROL_TICKETS, CONTROL_LISTED, CONTROL_SIZE = 16 };
 /* Leaves room in a u32 for the ticket that each block draws in vain. */
 #define MAX_TILES 4000000000u
-
-uint32_t chain_threads(accy_pipeline *p, const accy_problem *problem) {
-    uint64_t threads = structure_option(problem, "threads", DEFAULT_THREADS);
-    if (threads && threads % WARP_SIZE == 0 && threads <= GREATEST_THREADS)
-        return (uint32_t)threads;
-    pipeline_fail(p, ACCY_ERR_ARGUMENT, "option threads must be a multiple of 32 up to %u", GREATEST_THREADS);
-    return DEFAULT_THREADS;
-}
 
 void begin_chain(accy_pipeline *p, const accy_problem *problem, uint32_t size, uint32_t totals,
                  uint32_t bytes) {
@@ -77,17 +67,15 @@ void list_tiles(accy_builder *b, accy_val segment, accy_val length) {
 
 /* Tiles that wait for each other go by ticket, so that all earlier ones belong to running blocks. */
 static accy_val draw_index(accy_builder *b, accy_val *turn) {
-    accy_val drawn = accy_shared(b, "drawn", ACCY_U32, 1), index = *turn;
-    ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
-        ACCY_GUARD_WITH (b, accy_ne(b, scalar(b, "chained"), 0), &index, 1) {
-            index =
-                accy_atomic(b, ACCY_ATOMIC_ADD, accy_view(b, control_words(b), ACCY_U32), CONTROL_TICKETS, 1);
-        }
-        accy_store(b, drawn, 0, index);
+    accy_val index = *turn;
+    ACCY_GUARD_WITH (b, accy_ne(b, scalar(b, "chained"), 0), &index, 1) {
+        index = draw_ticket(b, accy_slice(b, accy_view(b, control_words(b), ACCY_U32), CONTROL_TICKETS),
+                            ACCY_RELAXED);
+        accy_else(b);
+        accy_barrier(b);
     }
-    accy_barrier(b);
     *turn = accy_add(b, *turn, accy_blocks(b));
-    return accy_load(b, drawn, 0);
+    return index;
 }
 
 static accy_val row_tiles(accy_builder *b) {

@@ -7,8 +7,6 @@
 
 /* ---- In a pipeline ---- */
 
-/* The threads of a tile, which the structure's option may change. */
-uint32_t chain_threads(accy_pipeline *p, const accy_problem *problem);
 /* Declares and clears what tiles of `size` elements need to hand on `totals` numbers of `bytes` each. Of
  * segments, only those longer than the definition `longest_packed` get tiles. */
 void begin_chain(accy_pipeline *p, const accy_problem *problem, uint32_t size, uint32_t totals,

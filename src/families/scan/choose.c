@@ -34,8 +34,9 @@ static void stage_rows(accy_pipeline *p, const accy_problem *problem, uint32_t t
 }
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
-    uint32_t threads = chain_threads(p, problem), in_warp = WARP_SIZE * run_length(problem);
-    uint64_t packed = min_u64(structure_option(problem, "packed_up_to", in_warp), in_warp);
+    uint32_t threads = (uint32_t)option_value(problem, OPTION_SCAN_THREADS),
+             in_warp = WARP_SIZE * run_length(problem);
+    uint64_t packed = min_u64(option_value(problem, OPTION_SCAN_PACKED_UP_TO), in_warp);
     bool works_on_nothing = port_type(problem, PORT_TOTALS, 0) || problem->count_type || problem->offset_type;
     accy_pipeline_define(p, "longest_packed", "%" PRIu64, packed);
     begin_chain(p, problem, threads * run_length(problem), 1, total_bytes(problem));
@@ -50,7 +51,7 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
 }
 
 #define SUMMARY "one pass with look-back between tiles; short rows share warps"
-#define OPTIONS "threads packed_up_to"
+#define SCAN_OPTIONS TAKES(OPTION_SCAN_THREADS, OPTION_SCAN_PACKED_UP_TO)
 
-const struct structure scan_structure = {"auto", SUMMARY, ACCY_SCAN, 1, OPTIONS, NULL, describe};
-const struct structure reduce_structure = {"auto", SUMMARY, ACCY_REDUCE, 1, OPTIONS, NULL, describe};
+const struct structure scan_structure = {"auto", SUMMARY, ACCY_SCAN, describe, SCAN_OPTIONS};
+const struct structure reduce_structure = {"auto", SUMMARY, ACCY_REDUCE, describe, SCAN_OPTIONS};

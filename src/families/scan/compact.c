@@ -186,12 +186,8 @@ static accy_val compact_tile(struct sieve *s) {
     return total;
 }
 
-static void compact_tiles(accy_builder *b, const accy_instance *instance) {
+static void compact_tiles_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
-    if (!port_type(problem, PORT_COUNT_OUT, 0)) {
-        accy_builder_refuse(b, "this family needs a select or a unique");
-        return;
-    }
     struct sieve s = {b, problem, problem->keys, stripes_for(problem->keys)};
     s.first = accy_mul(b, warp_index(b), WARP_SIZE * s.stripes);
     limit_registers(b, problem->value_bytes ? REGISTERS_WITH_VALUES : REGISTERS);
@@ -211,21 +207,18 @@ static void compact_tiles(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family compact_tiles_family = {sizeof(accy_family),
-                                          .version = 1,
-                                          .group = "scan",
-                                          .name = "compact_tiles",
-                                          .summary = "Keeps the selected elements, or the first of each run",
-                                          .body = compact_tiles,
-                                          .flags = SCAN_FAMILY_FLAGS};
+TUNED_FAMILY(scan, compact_tiles, ACCY_ANY_GRID, "keeps the selected elements, or the first of each run");
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
-    uint32_t threads = chain_threads(p, problem), totals = problem->flags & ACCY_RUN_LENGTHS ? 2 : 1;
+    uint32_t threads = (uint32_t)option_value(problem, OPTION_SCAN_THREADS),
+             totals = problem->flags & ACCY_RUN_LENGTHS ? 2 : 1;
     begin_chain(p, problem, threads * stripes_for(problem->keys), totals, sizeof(uint64_t));
     stage_chain(p, &compact_tiles_family, problem, threads);
 }
 
 #define SUMMARY "one pass with look-back between tiles"
 
-const struct structure select_structure = {"auto", SUMMARY, ACCY_SELECT, 1, "threads", NULL, describe};
-const struct structure unique_structure = {"auto", SUMMARY, ACCY_UNIQUE, 1, "threads", NULL, describe};
+const struct structure select_structure = {"auto", SUMMARY, ACCY_SELECT, describe,
+                                           TAKES(OPTION_SCAN_THREADS)};
+const struct structure unique_structure = {"auto", SUMMARY, ACCY_UNIQUE, describe,
+                                           TAKES(OPTION_SCAN_THREADS)};

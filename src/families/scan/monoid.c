@@ -85,12 +85,14 @@ accy_val stored_total(const struct monoid *m, accy_val total) {
     return type_in(m->result, HALVES) ? bits_from_number(m->b, m->result, total) : total;
 }
 
+static accy_val combine_in(accy_builder *b, const void *monoid, accy_val left, accy_val right) {
+    (void)b;
+    return combine_two(monoid, left, right);
+}
+
 static accy_val scan_by_doubling(const struct monoid *m, accy_val value, accy_val rank, uint32_t lanes) {
     accy_builder *b = m->b;
-    for (uint32_t distance = 1; distance < lanes; distance *= 2) {
-        accy_val lower = accy_shuffle_up(b, value, distance);
-        value = accy_select(b, accy_ge(b, rank, distance), combine_two(m, lower, value), value);
-    }
+    value = scan_lanes(b, (struct combiner){combine_in, m}, value, rank, lanes);
     return accy_select(b, accy_ge(b, rank, 1), accy_shuffle_up(b, value, 1), m->identity);
 }
 

@@ -82,10 +82,8 @@ static accy_val scan_round(const struct runs *r, const struct batch *batch, accy
     return accy_add(b, done, accy_popcount(b, heads));
 }
 
-static void scan_packed(accy_builder *b, const accy_instance *instance) {
-    struct runs r;
-    if (!runs_begin(b, instance->problem, &r))
-        return;
+static void scan_packed_body(accy_builder *b, const accy_instance *instance) {
+    struct runs r = runs_begin(b, instance->problem);
     limit_registers(b, REGISTERS);
     uint32_t warps = instance->threads / WARP_SIZE;
     accy_val rows = scalar(b, "rows"), batch_rows = scalar(b, "batch_rows");
@@ -103,10 +101,4 @@ static void scan_packed(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family scan_packed_family = {sizeof(accy_family),
-                                        .version = 1,
-                                        .group = "scan",
-                                        .name = "scan_packed",
-                                        .summary = "Scans or reduces several short rows in each warp",
-                                        .body = scan_packed,
-                                        .flags = SCAN_FAMILY_FLAGS};
+TUNED_FAMILY(scan, scan_packed, ACCY_ANY_GRID, "scans or reduces several short rows in each warp");

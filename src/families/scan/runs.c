@@ -8,16 +8,11 @@ static uint32_t padded(uint32_t elements) {
     return elements * PADDED_ROW_BYTES / BANK_ROW_BYTES;
 }
 
-bool runs_begin(accy_builder *b, const accy_problem *problem, struct runs *r) {
-    if (!problem->result_type) {
-        accy_builder_refuse(b, "this family needs a scan or a reduce");
-        return false;
-    }
-    *r = (struct runs){monoid_of_problem(b, problem), problem, run_length(problem)};
-    r->staged =
-        accy_slice(b, accy_shared(b, "staged", r->m.type, padded(accy_builder_threads(b) * r->length)),
-                   accy_mul(b, warp_index(b), padded(WARP_SIZE * r->length)));
-    return true;
+struct runs runs_begin(accy_builder *b, const accy_problem *problem) {
+    struct runs r = {monoid_of_problem(b, problem), problem, run_length(problem)};
+    accy_val staged = accy_shared(b, "staged", r.m.type, padded(accy_builder_threads(b) * r.length));
+    r.staged = accy_slice(b, staged, accy_mul(b, warp_index(b), padded(WARP_SIZE * r.length)));
+    return r;
 }
 
 static uint32_t vector_width(const struct runs *r) {

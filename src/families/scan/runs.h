@@ -21,8 +21,7 @@ struct runs {
     uint32_t length;
     accy_val staged; /* the warp's part of shared memory */
 };
-/* False, with the builder failed, unless the problem is a scan or reduce. */
-bool runs_begin(accy_builder *b, const accy_problem *problem, struct runs *r);
+struct runs runs_begin(accy_builder *b, const accy_problem *problem);
 
 /* A warp's runs are either one stretch from `first` on, of which `count`, an i32, are there; or scattered,
  * each from its lane's `first` on, where its row has a u32 `count` of elements left. `first` is a u64.

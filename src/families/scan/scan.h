@@ -8,8 +8,6 @@ extern const accy_family scan_tiles_family, scan_packed_family, compact_tiles_fa
 extern const struct structure scan_structure, reduce_structure, select_structure, unique_structure,
     search_structure;
 
-enum { SCAN_FAMILY_FLAGS = ACCY_TAKES_PROBLEM | ACCY_ANY_GRID };
-
 /* These kernels hide the latency of memory with many warps, which the driver would trade for registers. */
 static inline void limit_registers(accy_builder *b, uint32_t each) {
     accy_builder_min_blocks(b, 65536 / (each * accy_builder_threads(b)));

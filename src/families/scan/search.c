@@ -28,12 +28,8 @@ static accy_val find_place(accy_builder *b, const accy_problem *problem, accy_va
     return range[LOW];
 }
 
-static void binary_search(accy_builder *b, const accy_instance *instance) {
+static void binary_search_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
-    if (problem->operation != ACCY_SEARCH) {
-        accy_builder_refuse(b, "this family needs a search");
-        return;
-    }
     accy_val length = row_at(b, problem, accy_u64(b, 0)).length;
     ACCY_FOLD (b, needle, grid_thread(b), scalar(b, "k"), grid_threads(b), NULL, 0) {
         accy_val place = find_place(b, problem, length, code_at(b, problem, PORT_NEEDLES, needle));
@@ -41,13 +37,7 @@ static void binary_search(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family binary_search_family = {sizeof(accy_family),
-                                          .version = 1,
-                                          .group = "scan",
-                                          .name = "binary_search",
-                                          .summary = "Finds where each needle would go among sorted keys",
-                                          .body = binary_search,
-                                          .flags = SCAN_FAMILY_FLAGS};
+TUNED_FAMILY(scan, binary_search, ACCY_ANY_GRID, "finds where each needle would go among sorted keys");
 
 /* A count in device memory is checked even with no needles. */
 static void describe(accy_pipeline *p, const accy_problem *problem) {
@@ -56,5 +46,4 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
                         "grid = max(ceil(k, %u), %u)", SEARCH_THREADS, problem->count_type != ACCY_NONE);
 }
 
-const struct structure search_structure = {
-    "auto", "a binary search for each needle", ACCY_SEARCH, 1, NULL, NULL, describe};
+const struct structure search_structure = {"auto", "a binary search for each needle", ACCY_SEARCH, describe};

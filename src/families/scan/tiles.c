@@ -66,11 +66,9 @@ static accy_val scan_tile(const struct runs *r, const struct chain_tile *tile) {
     return total;
 }
 
-static void scan_tiles(accy_builder *b, const accy_instance *instance) {
+static void scan_tiles_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
-    struct runs r;
-    if (!runs_begin(b, problem, &r))
-        return;
+    struct runs r = runs_begin(b, problem);
     if (r.m.rounds)
         limit_registers(b, REGISTERS);
     accy_val turn = accy_block(b);
@@ -81,10 +79,4 @@ static void scan_tiles(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family scan_tiles_family = {sizeof(accy_family),
-                                       .version = 1,
-                                       .group = "scan",
-                                       .name = "scan_tiles",
-                                       .summary = "Scans or reduces rows of any length in one pass",
-                                       .body = scan_tiles,
-                                       .flags = SCAN_FAMILY_FLAGS};
+TUNED_FAMILY(scan, scan_tiles, ACCY_ANY_GRID, "scans or reduces rows of any length in one pass");

@@ -1,11 +1,14 @@
-/* What tuning may choose among. */
+/* What the sorts have in common. */
 #ifndef ACCY_SORT_H
 #define ACCY_SORT_H
 
-#include <accy/accy.h>
+#include "families/families.h"
 
-/* The structures worth timing for a resolved sort problem, as static strings; NULL past the last. A plain
- * onesweep is among them if it takes the problem. */
-const char *sort_candidate(const accy_problem *problem, uint32_t index);
+/* For a structure's `refuses`. */
+const char *refuses_compound_keys(const accy_problem *problem);
+
+static inline bool has_payload(const accy_problem *problem) {
+    return problem->value_bytes || problem->index_type;
+}
 
 #endif

@@ -8,9 +8,9 @@ struct block_shape {
 };
 static const struct block_shape small_block = {128, 256}, large_block = {512, 2048};
 
-/* Wide ranks leave room for fewer entries. */
+/* Wide scores leave room for fewer entries. */
 static struct block_shape fit_shape(const accy_problem *problem, struct block_shape shape) {
-    uint32_t words = rank_words(problem) + 1;
+    uint32_t words = score_words(problem) + 1;
     while (shortlist_capacity(shape.threads, shape.greatest_k) * words + shape.greatest_k > SHARED_WORDS) {
         if (shape.greatest_k >= 2 * shape.threads)
             shape.greatest_k /= 2;
@@ -31,20 +31,20 @@ struct selection {
     accy_val chosen, chosen_count; /* the numbers of the best groups, in shared memory */
 };
 
-static struct rank row_element(accy_builder *b, const void *context, accy_val position) {
+static struct score row_element(accy_builder *b, const void *context, accy_val position) {
     const struct selection *s = context;
-    return with_position(load_rank(b, s->problem, s->row.in, position), position);
+    return with_position(load_score(b, s->problem, s->row.in, position), position);
 }
 
-static struct rank group_best(accy_builder *b, const void *context, accy_val group) {
+static struct score group_best(accy_builder *b, const void *context, accy_val group) {
     const struct selection *s = context;
-    uint32_t words = rank_words(s->problem);
-    return with_position(read_rank(b, accy_slice(b, s->groups.bests, accy_mul(b, group, words)), words, 1),
+    uint32_t words = score_words(s->problem);
+    return with_position(read_score(b, accy_slice(b, s->groups.bests, accy_mul(b, group, words)), words, 1),
                          group);
 }
 
 /* The elements of the chosen groups, then those before and after all groups. */
-static struct rank chosen_element(accy_builder *b, const void *context, accy_val index) {
+static struct score chosen_element(accy_builder *b, const void *context, accy_val index) {
     const struct selection *s = context;
     const struct groups *groups = &s->groups;
     accy_val slot = accy_shr(b, index, groups->size_bits);
@@ -78,7 +78,7 @@ static struct source choose_groups(accy_builder *b, struct selection *s, const s
 static void select_row(accy_builder *b, const accy_instance *instance, struct selection *s) {
     const accy_problem *problem = s->problem;
     struct shortlist list =
-        shortlist_create(b, rank_words(problem) + 1, instance->k, accy_cast(b, ACCY_U32, s->row.kept));
+        shortlist_create(b, score_words(problem) + 1, instance->k, accy_cast(b, ACCY_U32, s->row.kept));
     struct source elements = instance->variant == BY_GROUPS
                                  ? choose_groups(b, s, &list, instance->k)
                                  : (struct source){accy_cast(b, ACCY_U32, s->row.length), row_element, s};
@@ -90,7 +90,7 @@ static void select_row(accy_builder *b, const accy_instance *instance, struct se
     }
 }
 
-static void block_body(accy_builder *b, const accy_instance *instance) {
+static void block_select_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
     EACH_TASK (b, index, scalar(b, "rows")) {
         struct selection s = {problem, top_row_at(b, problem, index)};
@@ -104,14 +104,8 @@ static void block_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family block_select_family = {sizeof(accy_family),
-                                         1,
-                                         "top_k",
-                                         "block_select",
-                                         "a block keeps the best k of a row in shared memory",
-                                         block_body,
-                                         .flags = ACCY_TAKES_PROBLEM | ACCY_TAKES_K | ACCY_TAKES_VARIANT |
-                                                  ACCY_POWER_OF_TWO};
+TUNED_FAMILY(topk, block_select, ACCY_TAKES_K | ACCY_POWER_OF_TWO,
+             "a block keeps the best k of a row in shared memory");
 
 static void stage_shape(accy_pipeline *p, const accy_problem *problem, struct block_shape shape,
                         bool by_groups) {
@@ -144,4 +138,4 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
 }
 
 const struct structure top_k_block = {"block", "a block reads each row once, against a rising threshold",
-                                      ACCY_TOP_K, 1, .describe = describe};
+                                      ACCY_TOP_K, describe};

@@ -25,12 +25,12 @@ static void describe_auto(accy_pipeline *p, const accy_problem *problem) {
     call_when(p, problem, "!on_chip", &top_k_radix);
 }
 
-static const struct structure top_k_auto = {"auto", "picks by the rows' length and k", ACCY_TOP_K, 1,
-                                            .describe = describe_auto};
+static const struct structure top_k_auto = {"auto", "picks by the rows' length and k", ACCY_TOP_K,
+                                            describe_auto};
 
 static const accy_family *const families[] = {
-    &warp_select_family, &block_select_family, &group_best_family,     &digit_pass_family,
-    &collect_family,     &winner_words_family, &gather_results_family, NULL};
+    &warp_select_family,     &block_select_family, &group_best_family,     &digit_pass_family,
+    &collect_winners_family, &winner_words_family, &gather_results_family, NULL};
 static const struct structure *const structures[] = {&top_k_auto,   &top_k_warp,  &top_k_block,
                                                      &top_k_groups, &top_k_radix, NULL};
 

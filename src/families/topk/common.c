@@ -2,8 +2,7 @@
 
 void define_top_k_shape(accy_pipeline *p, const accy_problem *problem) {
     bool segments = problem->layout == ACCY_SEGMENTS;
-    bool flags = segments || problem->count_type || (problem->flags & ACCY_ROW_K);
-    accy_pipeline_define(p, "busy_rows", "k%s ? rows : 0", flags ? " || has_status" : "");
+    accy_pipeline_define(p, "busy_rows", "k%s ? rows : 0", may_flag(problem) ? " || has_status" : "");
     accy_pipeline_define(p, "length", segments ? "ceil(n, rows)" : "n");
     accy_pipeline_define(p, "width", "min(k, n)");
 }

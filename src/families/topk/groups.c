@@ -1,4 +1,4 @@
-/* Long rows: the whole device finds the best rank in each group of neighbours, and a block for each row then
+/* Long rows: the whole device finds the best score in each group of neighbours, and a block for each row then
  * reads only the best k groups again. Nothing is sampled and nothing can overflow, whatever the input. */
 #include "families/topk/topk.h"
 
@@ -6,12 +6,12 @@
 
 enum { THREADS = 256, GREATEST_GROUP = 4096, WIDEST_TEAM = 8 };
 
-/* So large that the groups' ranks take at most a sixteenth of the keys' bytes. */
+/* So large that the groups' scores take at most a sixteenth of the keys' bytes. */
 uint32_t least_group(const accy_problem *problem) {
     uint32_t bytes = 0, group = WARP_SIZE;
     for (uint32_t i = 0; i < problem->key_count; i++)
         bytes += key_bytes(&problem->keys[i]);
-    while (group * bytes < 16 * rank_words(problem) * sizeof(uint32_t))
+    while (group * bytes < 16 * score_words(problem) * sizeof(uint32_t))
         group *= 2;
     return group;
 }
@@ -37,21 +37,21 @@ struct groups groups_of(accy_builder *b, const accy_problem *problem, const stru
     groups.count = accy_shr(b, accy_sub(b, length, groups.head), groups.size_bits);
     /* Rounded down, disjoint ranges of elements give disjoint ranges of whole groups. */
     groups.bests = accy_slice(b, accy_param(b, "bests", ACCY_U32, access),
-                              accy_mul(b, accy_shr(b, start, groups.size_bits), rank_words(problem)));
+                              accy_mul(b, accy_shr(b, start, groups.size_bits), score_words(problem)));
     return groups;
 }
 
-static struct rank best_of_group(accy_builder *b, const accy_problem *problem, accy_val first,
-                                 accy_val size) {
+static struct score best_of_group(accy_builder *b, const accy_problem *problem, accy_val first,
+                                  accy_val size) {
     uint32_t vector = vector_length(problem), team = team_size(problem);
     accy_val own = accy_mul(b, accy_and(b, accy_thread(b), team - 1), vector);
     first = accy_add(b, first, accy_cast(b, ACCY_U64, own));
-    struct rank ranks[MAX_VECTOR_BYTES + 1] = {worst_rank(b, rank_words(problem))};
-    ACCY_FOLD (b, offset, 0, size, team * vector, ranks->word, ranks->words) {
-        load_rank_vector(b, problem, first, offset, ranks + 1);
-        *ranks = least_rank(b, ranks, vector + 1, 1);
+    struct score scores[MAX_VECTOR_BYTES + 1] = {worst_score(b, score_words(problem))};
+    ACCY_FOLD (b, offset, 0, size, team * vector, scores->word, scores->words) {
+        load_score_vector(b, problem, first, offset, scores + 1);
+        *scores = least_score(b, scores, vector + 1, 1);
     }
-    return least_rank(b, ranks, 1, team);
+    return least_score(b, scores, 1, team);
 }
 
 static void group_best_body(accy_builder *b, const accy_instance *instance) {
@@ -69,7 +69,7 @@ static void group_best_body(accy_builder *b, const accy_instance *instance) {
             accy_val group = accy_add(b, first, accy_div(b, accy_lane(b), team));
             accy_val start = accy_mul(b, accy_min(b, group, accy_sub(b, count, 1)), groups.size);
             start = accy_add(b, row.in, accy_cast(b, ACCY_U64, accy_add(b, start, groups.head)));
-            struct rank best = best_of_group(b, problem, start, groups.size);
+            struct score best = best_of_group(b, problem, start, groups.size);
             accy_val leads = accy_eq(b, accy_and(b, accy_thread(b), team - 1), 0);
             ACCY_GUARD_DO (b, accy_and(b, leads, accy_lt(b, group, count))) {
                 accy_val words = accy_slice(b, groups.bests, accy_mul(b, group, best.words));
@@ -81,15 +81,9 @@ static void group_best_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family group_best_family = {sizeof(accy_family),
-                                       1,
-                                       "top_k",
-                                       "group_best",
-                                       "the best key in each group of neighbours",
-                                       group_best_body,
-                                       .flags = ACCY_TAKES_PROBLEM};
+TUNED_FAMILY(topk, group_best, 0, "the best key in each group of neighbours");
 
-/* The row's block reads length / group ranks, and k * group elements. A power of two near the square root of
+/* The row's block reads length / group scores, and k * group elements. A power of two near the square root of
  * length / k balances them. */
 static void define_group(accy_pipeline *p, const accy_problem *problem) {
     char product[256];
@@ -106,13 +100,12 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
     define_group(p, problem);
     accy_pipeline_define(p, "parts", "min(ceil(n / group, %u), ceil(16 * multiprocessors, rows))",
                          THREADS / team_size(problem));
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bests", ACCY_U32, "total / group * %u", rank_words(problem));
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bests", ACCY_U32, "total / group * %u", score_words(problem));
     accy_pipeline_stage(p, &group_best_family,
                         ACCY_STRUCT(accy_instance, .threads = THREADS, .problem = problem),
                         "bests, grid = min(busy_rows * parts, %u)", MAX_GRID);
     stage_block_select(p, problem, true);
 }
 
-const struct structure top_k_groups = {"groups",
-                                       "the best of each group of keys, then only the best k groups",
-                                       ACCY_TOP_K, 1, .describe = describe};
+const struct structure top_k_groups = {
+    "groups", "the best of each group of keys, then only the best k groups", ACCY_TOP_K, describe};

@@ -1,3 +1,3 @@
 library_sources += files(
-  'block.c', 'catalogue.c', 'common.c', 'groups.c', 'radix.c', 'rank.c', 'results.c', 'shortlist.c', 'warp.c',
+  'block.c', 'catalogue.c', 'common.c', 'groups.c', 'radix.c', 'results.c', 'score.c', 'shortlist.c', 'warp.c',
 )

@@ -1,6 +1,7 @@
-/* Radix select, for any k and any length. Each pass counts one digit of the ranks that match the digits found
- * so far, and its last block picks the digit of the kth. The winners are then collected in input order: all
- * that rank before those digits, and the first of those that tie. A row is split into `parts`, one a block.
+/* Radix select, for any k and any length. Each pass counts one digit of the scores that match the digits
+ * found so far, and its last block picks the digit of the kth. The winners are then collected in input order:
+ * all that come before those digits, and the first of those that tie. A row is split into `parts`, one a
+ * block.
  */
 #include "families/topk/topk.h"
 
@@ -17,17 +18,17 @@ enum {
 /* A row's search, in u64 that start as zeros. The buckets and the arrivals are zero again after each pass. */
 enum {
     ARRIVALS = BUCKETS, /* the parts that have added their counts */
-    TAKEN,              /* the elements that rank before the digits */
+    TAKEN,              /* the elements that come before the digits */
     SETTLED,            /* all that tie with the digits win, so more passes would tell nothing */
     DIGITS              /* for each word: the digits, and in the upper half their mask */
 };
 
 static uint32_t search_size(const accy_problem *problem) {
-    return DIGITS + rank_words(problem);
+    return DIGITS + score_words(problem);
 }
 
 static uint32_t last_word_bits(const accy_problem *problem) {
-    return (rank_bits(problem) - 1) % 32 + 1;
+    return (score_bits(problem) - 1) % 32 + 1;
 }
 
 /* A block's share of a row, and what is known of the row. */
@@ -36,12 +37,12 @@ struct part {
     struct top_row row;
     accy_val task, number, start, size; /* `start` is a u64 position, and `size` a u32 */
     accy_val search, taken;
-    struct rank digits, mask;
+    struct score digits, mask;
 };
 
 static struct part part_at(accy_builder *b, const accy_problem *problem, accy_val task, accy_access access) {
-    struct part part = {problem, .task = task, .digits.words = rank_words(problem),
-                        .mask.words = rank_words(problem)};
+    struct part part = {problem, .task = task, .digits.words = score_words(problem),
+                        .mask.words = score_words(problem)};
     part.row = row_of_task(b, problem, task, &part.number);
     accy_val tiles = accy_div(b, accy_add(b, part.row.length, TILE - 1), TILE), parts = scalar(b, "parts");
     accy_val share = accy_mul(b, accy_div(b, accy_add(b, tiles, accy_sub(b, parts, 1)), parts), TILE);
@@ -60,7 +61,7 @@ static struct part part_at(accy_builder *b, const accy_problem *problem, accy_va
 
 /* A thread's elements of one tile. A warp has neighbouring ones, 32 at a time. */
 struct tile {
-    struct rank ranks[ITEMS];
+    struct score scores[ITEMS];
     accy_val offsets[ITEMS], before[ITEMS], ties[ITEMS];
 };
 
@@ -68,14 +69,14 @@ static void load_tile(accy_builder *b, const struct part *part, accy_val first, 
     accy_val own = accy_add(b, accy_mul(b, warp_index(b), WARP_SIZE * ITEMS), accy_lane(b));
     for (uint32_t i = 0; i < ITEMS; i++) {
         accy_val offset = tile->offsets[i] = accy_add(b, accy_add(b, first, own), i * WARP_SIZE);
-        struct rank masked = tile->ranks[i] =
-            load_rank(b, part->problem, accy_add(b, part->row.in, part->start),
-                      accy_min(b, offset, accy_sub(b, part->size, 1)));
+        struct score masked = tile->scores[i] =
+            load_score(b, part->problem, accy_add(b, part->row.in, part->start),
+                       accy_min(b, offset, accy_sub(b, part->size, 1)));
         for (uint32_t w = 0; w < masked.words; w++)
             masked.word[w] = accy_and(b, masked.word[w], part->mask.word[w]);
         accy_val present = accy_lt(b, offset, part->size);
-        tile->before[i] = accy_and(b, present, ranks_before(b, &masked, &part->digits));
-        tile->ties[i] = accy_and(b, present, ranks_tie(b, &masked, &part->digits));
+        tile->before[i] = accy_and(b, present, scores_before(b, &masked, &part->digits));
+        tile->ties[i] = accy_and(b, present, scores_tie(b, &masked, &part->digits));
     }
 }
 
@@ -88,7 +89,7 @@ struct digit {
 
 static struct digit digit_of_pass(accy_builder *b, const accy_problem *problem) {
     accy_val pass = accy_param(b, "pass", ACCY_U32, ACCY_SCALAR), word = accy_div(b, pass, WORD_PASSES);
-    accy_val bits = accy_select(b, accy_eq(b, word, rank_words(problem) - 1), last_word_bits(problem), 32);
+    accy_val bits = accy_select(b, accy_eq(b, word, score_words(problem) - 1), last_word_bits(problem), 32);
     accy_val known = accy_mul(b, accy_add(b, accy_rem(b, pass, WORD_PASSES), 1), DIGIT_BITS);
     return (struct digit){word, accy_sub(b, bits, accy_min(b, known, bits))};
 }
@@ -103,7 +104,7 @@ static void count_digits(accy_builder *b, const struct part *part, struct digit 
         load_tile(b, part, first, &tile);
         for (uint32_t i = 0; i < ITEMS; i++) {
             ACCY_GUARD_DO (b, tile.ties[i]) {
-                accy_val word = rank_word(b, &tile.ranks[i], digit.word);
+                accy_val word = score_word(b, &tile.scores[i], digit.word);
                 accy_atomic(b, ACCY_ATOMIC_ADD, counts,
                             accy_and(b, accy_shr(b, word, digit.shift), BUCKETS - 1), 1);
             }
@@ -120,14 +121,8 @@ static void count_digits(accy_builder *b, const struct part *part, struct digit 
 
 /* True in one block of the row, which then sees all that the others did. */
 static accy_val arrives_last(accy_builder *b, const struct part *part) {
-    accy_val arrivals = accy_shared(b, "arrivals", ACCY_U64, 1);
     accy_barrier(b);
-    ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
-        accy_store(b, arrivals, 0,
-                   accy_atomic_as(b, ACCY_ATOMIC_ADD, part->search, ARRIVALS, 1, ACCY_ACQ_REL));
-    }
-    accy_barrier(b);
-    accy_val earlier = accy_load(b, arrivals, 0);
+    accy_val earlier = draw_ticket(b, accy_slice(b, part->search, ARRIVALS), ACCY_ACQ_REL);
     return accy_eq(b, accy_add(b, earlier, 1), scalar(b, "parts"));
 }
 
@@ -164,13 +159,7 @@ static void digit_pass_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family digit_pass_family = {sizeof(accy_family),
-                                       1,
-                                       "top_k",
-                                       "digit_pass",
-                                       "finds one more digit of each row's kth key",
-                                       digit_pass_body,
-                                       .flags = ACCY_TAKES_PROBLEM};
+TUNED_FAMILY(topk, digit_pass, 0, "finds one more digit of each row's kth key");
 
 /* ---- Collecting the winners ---- */
 
@@ -273,7 +262,7 @@ static void collect_part(accy_builder *b, const struct part *part) {
     }
 }
 
-static void collect_body(accy_builder *b, const accy_instance *instance) {
+static void collect_winners_body(accy_builder *b, const accy_instance *instance) {
     EACH_TASK (b, task, part_tasks(b)) {
         struct part part = part_at(b, instance->problem, task, ACCY_READ);
         if (instance->variant == TALLY_ONLY)
@@ -283,13 +272,7 @@ static void collect_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family collect_family = {sizeof(accy_family),
-                                    1,
-                                    "top_k",
-                                    "collect_winners",
-                                    "the positions of each row's best k, in order",
-                                    collect_body,
-                                    .flags = ACCY_TAKES_PROBLEM | ACCY_TAKES_VARIANT};
+TUNED_FAMILY(topk, collect_winners, 0, "the positions of each row's best k, in order");
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
     accy_instance instance = {sizeof instance, THREADS, .problem = problem};
@@ -305,16 +288,17 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
                          TALLIES);
     accy_pipeline_fill(p, 0, "searches");
     ACCY_REPEAT (p, "pass", "%u",
-                 (rank_words(problem) - 1) * WORD_PASSES +
+                 (score_words(problem) - 1) * WORD_PASSES +
                      (uint32_t)ceil_div(last_word_bits(problem), DIGIT_BITS)) {
         accy_pipeline_stage(p, &digit_pass_family, &instance, "searches, grid = blocks");
     }
     instance.variant = TALLY_ONLY;
-    accy_pipeline_stage(p, &collect_family, &instance, "searches, tallies, grid = parts > 1 ? blocks : 0");
+    accy_pipeline_stage(p, &collect_winners_family, &instance,
+                        "searches, tallies, grid = parts > 1 ? blocks : 0");
     instance.variant = 0;
-    accy_pipeline_stage(p, &collect_family, &instance, "searches, tallies, winners, grid = blocks");
+    accy_pipeline_stage(p, &collect_winners_family, &instance, "searches, tallies, winners, grid = blocks");
     stage_results(p, problem);
 }
 
 const struct structure top_k_radix = {"radix", "radix select on the whole device, then a sort of the winners",
-                                      ACCY_TOP_K, 1, .describe = describe};
+                                      ACCY_TOP_K, describe};

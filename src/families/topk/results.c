@@ -1,5 +1,5 @@
 /* From the winners' positions to the results. The winners are in input order, so stable sorts by each word of
- * their ranks, the last first, put them in the final one. */
+ * their scores, the last first, put them in the final one. */
 #include "families/blocks/collective.h"
 #include "families/topk/topk.h"
 
@@ -31,8 +31,8 @@ static void winner_words_body(accy_builder *b, const accy_instance *instance) {
         struct slot slot = slot_at(b, problem, number, scalar(b, "width"), ACCY_WRITE);
         accy_val word = accy_u32(b, UINT32_MAX);
         ACCY_GUARD_WITH (b, accy_lt(b, slot.in_row, slot.row.kept), &word, 1) {
-            struct rank rank = load_rank(b, problem, slot.row.in, accy_load(b, slot.winner, 0));
-            word = rank_word(b, &rank, which);
+            struct score score = load_score(b, problem, slot.row.in, accy_load(b, slot.winner, 0));
+            word = score_word(b, &score, which);
             accy_else(b);
             accy_store(b, slot.winner, 0, 0);
         }
@@ -40,14 +40,8 @@ static void winner_words_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family winner_words_family = {sizeof(accy_family),
-                                         1,
-                                         "top_k",
-                                         "winner_words",
-                                         "32 bits of each winner's keys, to sort by",
-                                         winner_words_body,
-                                         "slots",
-                                         .flags = ACCY_TAKES_PROBLEM | ACCY_ANY_GRID};
+TUNED_FAMILY(topk, winner_words, ACCY_ANY_GRID, "32 bits of each winner's keys, to sort by",
+             .extent = "slots");
 
 static void gather_results_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
@@ -61,18 +55,12 @@ static void gather_results_body(accy_builder *b, const accy_instance *instance) 
     }
 }
 
-const accy_family gather_results_family = {sizeof(accy_family),
-                                           1,
-                                           "top_k",
-                                           "gather_results",
-                                           "copies the winners' keys, values and indices",
-                                           gather_results_body,
-                                           "slots",
-                                           .flags = ACCY_TAKES_PROBLEM | ACCY_ANY_GRID};
+TUNED_FAMILY(topk, gather_results, ACCY_ANY_GRID, "copies the winners' keys, values and indices",
+             .extent = "slots");
 
 static void sort_winners(accy_pipeline *p, const accy_problem *problem, const accy_instance *instance) {
     accy_key word = {sizeof word, ACCY_U32, .has_bits = 1,
-                     .end_bit = (uint32_t)min_u64(rank_bits(problem), 32)};
+                     .end_bit = (uint32_t)min_u64(score_bits(problem), 32)};
     accy_problem sort = {sizeof sort,
                          ACCY_SORT,
                          &word,
@@ -80,10 +68,10 @@ static void sort_winners(accy_pipeline *p, const accy_problem *problem, const ac
                          .value_bytes = accy_type_size(position_type(problem)),
                          .layout = problem->layout == ACCY_FLAT ? ACCY_FLAT : ACCY_ROWS};
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "words", ACCY_U32, "rows * width");
-    ACCY_REPEAT (p, "round", "rows * width ? %u : 0", rank_words(problem)) {
+    ACCY_REPEAT (p, "round", "rows * width ? %u : 0", score_words(problem)) {
         accy_pipeline_stage(p, &winner_words_family, instance,
                             "winners, words, word = %u - round, slots = rows * width",
-                            rank_words(problem) - 1);
+                            score_words(problem) - 1);
         call_structure(p, &sort, NULL,
                        "n = width, stride ?= width, out_stride ?= width, keys_in = words, keys_out = words, "
                        "values_in = winners, values_out = winners");

@@ -1,12 +1,13 @@
 #include "families/topk/shortlist.h"
+#include "families/blocks/bitonic.h"
 
-static struct rank read_entry(accy_builder *b, const struct shortlist *list, accy_val slot) {
-    return read_rank(b, accy_slice(b, list->entries, slot), list->words, list->capacity);
+static struct score read_entry(accy_builder *b, const struct shortlist *list, accy_val slot) {
+    return read_score(b, accy_slice(b, list->entries, slot), list->words, list->capacity);
 }
 
 static void write_entry(accy_builder *b, const struct shortlist *list, accy_val slot,
-                        const struct rank *rank) {
-    write_rank(b, accy_slice(b, list->entries, slot), rank, list->capacity);
+                        const struct score *score) {
+    write_score(b, accy_slice(b, list->entries, slot), score, list->capacity);
 }
 
 accy_val shortlist_position(accy_builder *b, const struct shortlist *list, accy_val slot) {
@@ -39,8 +40,8 @@ struct shortlist shortlist_create(accy_builder *b, uint32_t words, uint32_t grea
     return list;
 }
 
-/* Adds the ranks that pass, with one atomic for the warp. */
-static void append(accy_builder *b, const struct shortlist *list, const struct rank *ranks,
+/* Adds the scores that pass, with one atomic for the warp. */
+static void append(accy_builder *b, const struct shortlist *list, const struct score *scores,
                    const accy_val *passes, uint32_t count) {
     accy_val any = passes[0];
     for (uint32_t i = 1; i < count; i++)
@@ -58,7 +59,7 @@ static void append(accy_builder *b, const struct shortlist *list, const struct r
         first = accy_shuffle(b, first, 0);
         for (uint32_t i = 0; i < count; i++) {
             ACCY_GUARD_DO (b, passes[i]) {
-                write_entry(b, list, accy_add(b, first, places[i]), &ranks[i]);
+                write_entry(b, list, accy_add(b, first, places[i]), &scores[i]);
             }
         }
     }
@@ -106,11 +107,11 @@ static void find_range(accy_builder *b, accy_val words, accy_val count, accy_val
 }
 
 static void narrow_range(accy_builder *b, accy_val words, accy_val count, accy_val *search) {
-    accy_val span = accy_sub(b, search[HIGH], search[LOW]), buckets = histogram(b);
-    accy_val shift = accy_sub(b, 32, accy_leading_zeros(b, accy_div(b, span, accy_builder_threads(b))));
+    accy_val spread = accy_sub(b, search[HIGH], search[LOW]), buckets = histogram(b);
+    accy_val shift = accy_sub(b, 32, accy_leading_zeros(b, accy_div(b, spread, accy_builder_threads(b))));
     EACH_OWN_SLOT (b, slot, count, NULL, 0) {
         accy_val offset = accy_sub(b, accy_load(b, words, slot), search[LOW]);
-        ACCY_GUARD_DO (b, accy_and(b, is_candidate(b, search, slot), accy_le(b, offset, span))) {
+        ACCY_GUARD_DO (b, accy_and(b, is_candidate(b, search, slot), accy_le(b, offset, spread))) {
             accy_atomic(b, ACCY_ATOMIC_ADD, buckets, accy_shr(b, offset, shift), 1);
         }
     }
@@ -120,7 +121,7 @@ static void narrow_range(accy_builder *b, accy_val words, accy_val count, accy_v
     struct bucket bucket = find_bucket(b, &size, 1, search[WANTED]);
     accy_val start = accy_shl(b, bucket.index, shift), wanted = accy_sub(b, search[WANTED], bucket.before);
     accy_val end = accy_add(b, start, accy_sub(b, accy_shl(b, 1, shift), 1));
-    search[HIGH] = accy_add(b, search[LOW], accy_min(b, end, span));
+    search[HIGH] = accy_add(b, search[LOW], accy_min(b, end, spread));
     search[LOW] = accy_add(b, search[LOW], start);
     search[WANTED] = accy_select(b, accy_eq(b, wanted, bucket.size), 0, wanted);
 }
@@ -148,20 +149,20 @@ static void tighten_limit(accy_builder *b, const struct shortlist *list, accy_va
     }
 }
 
-static accy_val is_offered(accy_builder *b, const struct rank *rank, const struct rank *limit, accy_val index,
-                           accy_val count) {
-    return accy_and(b, accy_lt(b, index, count), accy_not(b, ranks_before(b, limit, rank)));
+static accy_val is_offered(accy_builder *b, const struct score *score, const struct score *limit,
+                           accy_val index, accy_val count) {
+    return accy_and(b, accy_lt(b, index, count), accy_not(b, scores_before(b, limit, score)));
 }
 
 /* In place: a round writes only to slots that it, or an earlier one, has read. */
-static struct rank cut(accy_builder *b, const struct shortlist *list, accy_val count) {
+static struct score cut(accy_builder *b, const struct shortlist *list, accy_val count) {
     tighten_limit(b, list, count);
     store_once(b, entry_count(b), accy_u32(b, 0), accy_u32(b, 0));
     accy_barrier(b);
-    struct rank limit = read_rank(b, list->limit, list->words, 1);
+    struct score limit = read_score(b, list->limit, list->words, 1);
     ACCY_FOLD (b, first, 0, count, accy_builder_threads(b), NULL, 0) {
         accy_val slot = accy_add(b, first, accy_thread(b));
-        struct rank entry = read_entry(b, list, accy_min(b, slot, accy_sub(b, count, 1)));
+        struct score entry = read_entry(b, list, accy_min(b, slot, accy_sub(b, count, 1)));
         accy_val stays = is_offered(b, &entry, &limit, slot, count);
         accy_barrier(b);
         append(b, list, &entry, &stays, 1);
@@ -173,17 +174,17 @@ static struct rank cut(accy_builder *b, const struct shortlist *list, accy_val c
 
 /* Gives the number of entries afterwards. */
 static accy_val offer_tile(accy_builder *b, const struct shortlist *list, const struct source *source,
-                           const struct rank *limit, accy_val first) {
-    struct rank ranks[SHORTLIST_ITEMS];
+                           const struct score *limit, accy_val first) {
+    struct score scores[SHORTLIST_ITEMS];
     accy_val passes[SHORTLIST_ITEMS], last = accy_sub(b, source->count, 1);
     for (uint32_t i = 0; i < SHORTLIST_ITEMS; i++) {
         accy_val index = accy_add(b, accy_add(b, first, accy_thread(b)), i * accy_builder_threads(b));
-        ranks[i] = source->rank_at(b, source->context, accy_min(b, index, last));
-        passes[i] = is_offered(b, &ranks[i], limit, index, source->count);
+        scores[i] = source->score_at(b, source->context, accy_min(b, index, last));
+        passes[i] = is_offered(b, &scores[i], limit, index, source->count);
     }
     /* Every thread has read the last count, or finished the last cut. */
     accy_barrier(b);
-    append(b, list, ranks, passes, SHORTLIST_ITEMS);
+    append(b, list, scores, passes, SHORTLIST_ITEMS);
     accy_barrier(b);
     return accy_load(b, entry_count(b), 0);
 }
@@ -197,7 +198,7 @@ void shortlist_select(accy_builder *b, const struct shortlist *list, const struc
         accy_min(b, accy_max(b, accy_mul(b, list->kept, 2), tile_size / 2), list->capacity - tile_size);
     store_once(b, entry_count(b), accy_u32(b, 0), accy_u32(b, 0));
     accy_barrier(b);
-    struct rank limit = read_rank(b, list->limit, list->words, 1);
+    struct score limit = read_score(b, list->limit, list->words, 1);
     limit.word[limit.words - 1] = accy_u32(b, UINT32_MAX);
     ACCY_FOLD (b, step, 0, steps, 1, limit.word, limit.words) {
         /* In order, each tile of ascending input would beat all before it. With the bits of the step
@@ -218,33 +219,14 @@ void shortlist_select(accy_builder *b, const struct shortlist *list, const struc
 
 /* ---- Sorting ---- */
 
-/* One step of a bitonic network whose comparators all point the same way, so that it needs no padding: each
- * slot without the bit `gap` meets the one that differs in the bits of `partner`. */
-static void exchange_pairs(accy_builder *b, const struct shortlist *list, accy_val gap, accy_val partner) {
-    EACH_OWN_SLOT (b, pair, list->kept, NULL, 0) {
-        accy_val low = accy_add(b, pair, accy_and(b, pair, accy_sub(b, 0, gap))),
-                 high = accy_xor(b, low, partner);
-        accy_while(b, accy_lt(b, low, list->kept));
-        ACCY_GUARD_DO (b, accy_lt(b, high, list->kept)) {
-            struct rank x = read_entry(b, list, low), y = read_entry(b, list, high);
-            ACCY_GUARD_DO (b, ranks_before(b, &y, &x)) {
-                write_entry(b, list, low, &y);
-                write_entry(b, list, high, &x);
-            }
-        }
+static void order_entries(accy_builder *b, const void *list, accy_val lower, accy_val upper) {
+    struct score x = read_entry(b, list, lower), y = read_entry(b, list, upper);
+    ACCY_GUARD_DO (b, scores_before(b, &y, &x)) {
+        write_entry(b, list, lower, &y);
+        write_entry(b, list, upper, &x);
     }
-    accy_barrier(b);
 }
 
 void shortlist_sort(accy_builder *b, const struct shortlist *list) {
-    enum { RUN, GAP }; /* the length of the sorted runs that are being merged, and the step within that */
-    accy_val at[] = {accy_u32(b, 1), accy_u32(b, 1)};
-    ACCY_LOOP (b, at, COUNT(at)) {
-        accy_while(b, accy_lt(b, at[RUN], list->kept));
-        accy_val next_run = accy_mul(b, at[RUN], 2), merged = accy_eq(b, at[GAP], 1);
-        exchange_pairs(b, list, at[GAP],
-                       accy_select(b, accy_eq(b, at[GAP], at[RUN]), accy_sub(b, next_run, 1), at[GAP]));
-        at[GAP] = accy_select(b, merged, next_run, accy_shr(b, at[GAP], 1));
-        at[RUN] = accy_select(b, merged, next_run, at[RUN]);
-    }
+    bitonic_sort(b, list->kept, order_entries, list);
 }

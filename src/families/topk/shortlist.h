@@ -1,4 +1,4 @@
-/* A block's list of the best ranks that it has seen, in shared memory. Ranks come a tile at a time. Those
+/* A block's list of the best scores that it has seen, in shared memory. Scores come a tile at a time. Those
  * past the limit are dropped, and when the list grows long, a radix select cuts it and tightens the limit. */
 #ifndef ACCY_SHORTLIST_H
 #define ACCY_SHORTLIST_H
@@ -18,10 +18,10 @@ struct shortlist {
     accy_val kept;            /* a u32, at least 1 */
 };
 
-/* `count` distinct ranks with positions; both the count and the index are u32. */
+/* `count` distinct scores with positions; both the count and the index are u32. */
 struct source {
     accy_val count;
-    struct rank (*rank_at)(accy_builder *b, const void *context, accy_val index);
+    struct score (*score_at)(accy_builder *b, const void *context, accy_val index);
     const void *context;
 };
 

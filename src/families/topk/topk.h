@@ -5,10 +5,10 @@
 
 #include "families/blocks/collective.h"
 #include "families/families.h"
-#include "families/topk/rank.h"
+#include "families/topk/score.h"
 
 extern const accy_family warp_select_family, block_select_family, group_best_family, digit_pass_family,
-    collect_family, winner_words_family, gather_results_family;
+    collect_winners_family, winner_words_family, gather_results_family;
 extern const struct structure top_k_warp, top_k_block, top_k_groups, top_k_radix;
 
 /* ---- The limits of the structures ---- */
@@ -60,7 +60,7 @@ void write_result(accy_builder *b, const accy_problem *problem, const struct top
                   accy_val position);
 void write_fill(accy_builder *b, const accy_problem *problem, const struct top_row *row, accy_val slot);
 
-/* The whole groups of a row, which start where a vector may. All are u32 but `bests`, their best ranks. */
+/* The whole groups of a row, which start where a vector may. All are u32 but `bests`, their best scores. */
 struct groups {
     accy_val size, size_bits, head, count, bests;
 };

@@ -14,7 +14,7 @@ static uint32_t capacity_of(struct team_shape shape) {
 
 static uint32_t shape_count(const accy_problem *problem) {
     uint32_t count = 1;
-    while (count < COUNT(shapes) && shapes[count].items * (rank_words(problem) + 1) <= MOST_REGISTERS)
+    while (count < COUNT(shapes) && shapes[count].items * (score_words(problem) + 1) <= MOST_REGISTERS)
         count++;
     return count;
 }
@@ -23,20 +23,20 @@ uint32_t warp_longest_row(const accy_problem *problem) {
     return capacity_of(shapes[shape_count(problem) - 1]);
 }
 
-/* Places past the row's end get the worst rank, which no element has, since positions are small. */
+/* Places past the row's end get the worst score, which no element has, since positions are small. */
 static void load_row(accy_builder *b, const accy_problem *problem, struct team_shape shape,
-                     const struct top_row *row, accy_val member, struct rank *ranks) {
+                     const struct top_row *row, accy_val member, struct score *scores) {
     accy_val length = accy_cast(b, ACCY_U32, row->length);
     for (uint32_t i = 0; i < shape.items; i++) {
         accy_val position = accy_add(b, member, i * shape.lanes);
-        ranks[i] = worst_rank(b, rank_words(problem) + 1);
-        ACCY_GUARD_WITH (b, accy_lt(b, position, length), ranks[i].word, ranks[i].words) {
-            ranks[i] = with_position(load_rank(b, problem, row->in, position), position);
+        scores[i] = worst_score(b, score_words(problem) + 1);
+        ACCY_GUARD_WITH (b, accy_lt(b, position, length), scores[i].word, scores[i].words) {
+            scores[i] = with_position(load_score(b, problem, row->in, position), position);
         }
     }
 }
 
-/* What a team's loops carry: the words of its ranks, and the position that each lane is to write. */
+/* What a team's loops carry: the words of its scores, and the position that each lane is to write. */
 struct team_state {
     accy_val values[MOST_REGISTERS + 1];
     uint32_t words, items;
@@ -46,22 +46,22 @@ static accy_val *taken_position(struct team_state *state) {
     return &state->values[(size_t)state->items * state->words];
 }
 
-static void pack_ranks(struct team_state *state, const struct rank *ranks) {
+static void pack_scores(struct team_state *state, const struct score *scores) {
     for (size_t i = 0; i < state->items; i++)
-        memcpy(state->values + i * state->words, ranks[i].word, state->words * sizeof(accy_val));
+        memcpy(state->values + i * state->words, scores[i].word, state->words * sizeof(accy_val));
 }
 
 /* Gives the position of the team's best element, and discards it. */
 static accy_val take_best(accy_builder *b, struct team_state *state, uint32_t lanes) {
-    struct rank ranks[MOST_ITEMS];
+    struct score scores[MOST_ITEMS];
     for (size_t i = 0; i < state->items; i++) {
-        ranks[i].words = state->words;
-        memcpy(ranks[i].word, state->values + i * state->words, state->words * sizeof(accy_val));
+        scores[i].words = state->words;
+        memcpy(scores[i].word, state->values + i * state->words, state->words * sizeof(accy_val));
     }
-    struct rank best = least_rank(b, ranks, state->items, lanes);
+    struct score best = least_score(b, scores, state->items, lanes);
     for (uint32_t i = 0; i < state->items; i++)
-        ranks[i] = discard_rank(b, accy_eq(b, position_of(&ranks[i]), position_of(&best)), ranks[i]);
-    pack_ranks(state, ranks);
+        scores[i] = discard_score(b, accy_eq(b, position_of(&scores[i]), position_of(&best)), scores[i]);
+    pack_scores(state, scores);
     return position_of(&best);
 }
 
@@ -70,10 +70,10 @@ static void select_row(accy_builder *b, const accy_problem *problem, struct team
                        const struct top_row *row, accy_val present) {
     accy_val member = accy_and(b, accy_thread(b), shape.lanes - 1);
     accy_val rounds = accy_warp_max(b, accy_cast(b, ACCY_U32, row->kept));
-    struct rank ranks[MOST_ITEMS];
-    struct team_state state = {.words = rank_words(problem) + 1, .items = shape.items};
-    load_row(b, problem, shape, row, member, ranks);
-    pack_ranks(&state, ranks);
+    struct score scores[MOST_ITEMS];
+    struct team_state state = {.words = score_words(problem) + 1, .items = shape.items};
+    load_row(b, problem, shape, row, member, scores);
+    pack_scores(&state, scores);
     accy_val *taken = taken_position(&state);
     ACCY_FOLD (b, first, 0, rounds, shape.lanes, state.values, state.items * state.words) {
         *taken = member;
@@ -92,12 +92,8 @@ static void select_row(accy_builder *b, const accy_problem *problem, struct team
     }
 }
 
-static void warp_body(accy_builder *b, const accy_instance *instance) {
+static void warp_select_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
-    if (instance->variant >= shape_count(problem)) {
-        accy_builder_refuse(b, "there is no such team for these keys");
-        return;
-    }
     struct team_shape shape = shapes[instance->variant];
     uint32_t teams = instance->threads / shape.lanes;
     accy_val rows = scalar(b, "rows");
@@ -109,13 +105,7 @@ static void warp_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family warp_select_family = {sizeof(accy_family),
-                                        1,
-                                        "top_k",
-                                        "warp_select",
-                                        "a few lanes take the best k of a row in registers",
-                                        warp_body,
-                                        .flags = ACCY_TAKES_PROBLEM | ACCY_TAKES_VARIANT};
+TUNED_FAMILY(topk, warp_select, 0, "a few lanes take the best k of a row in registers");
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
     define_top_k_shape(p, problem);
@@ -132,4 +122,4 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
 }
 
 const struct structure top_k_warp = {"warp", "a warp, or part of one, holds each row in its registers",
-                                     ACCY_TOP_K, 1, .describe = describe};
+                                     ACCY_TOP_K, describe};

@@ -142,9 +142,11 @@ static void rows_may_lie_past_32_bits(void **state) {
         for (size_t row = 0; row < 2; row++)
             assert_ok(accy_upload(context, (char *)memory + begins[row], ones, N, NULL, &error));
         args->n = lengths[i];
-        assert_ok(accy_plan_run(PLAN(ACCY_U8, .operation = ACCY_SCAN, .flags = ACCY_IN_PLACE,
-                                     .layout = args->n > N ? ACCY_SEGMENTS : ACCY_ROWS),
-                                args, &error));
+        accy_plan *plan = PLAN(ACCY_U8, .operation = ACCY_SCAN, .flags = ACCY_IN_PLACE,
+                               .layout = args->n > N ? ACCY_SEGMENTS : ACCY_ROWS);
+        accy_args declared = *args;
+        drop_undeclared(plan, &declared);
+        assert_ok(accy_plan_run(plan, &declared, &error));
         const uint8_t *got = downloaded((char *)memory + far, N);
         for (uint32_t at = 0; at < N; at++)
             assert_int_equal(got[at], at < args->n ? (uint8_t)(at + 1) : 1);

@@ -54,12 +54,16 @@ static void a_sum_depends_only_on_the_elements_up_to_it(void **state) {
         accy_plan *scan = PLAN(ACCY_F32, .operation = ACCY_SCAN, .layout = layout, .flags = ACCY_EXCLUSIVE);
         accy_plan *reduce = PLAN(ACCY_F32, .operation = ACCY_REDUCE, .layout = layout);
         for (const uint64_t *n = lengths; n < lengths + COUNT(lengths); n++) {
-            const accy_args *args = ARGS(in, out, .n = layout == ACCY_ROWS ? *n : ROWS * N, .rows = ROWS,
-                                         .stride = N, .out_stride = N, .begins = (uint64_t[]){0, N, 2 * N},
-                                         .ends = (uint64_t[]){37, N + *n, 3 * N}, .totals = totals);
-            assert_ok(accy_plan_run_host(scan, args, &error));
+            const accy_args all = *ARGS(in, out, .n = layout == ACCY_ROWS ? *n : ROWS * N, .rows = ROWS,
+                                        .stride = N, .out_stride = N, .begins = (uint64_t[]){0, N, 2 * N},
+                                        .ends = (uint64_t[]){37, N + *n, 3 * N}, .totals = totals);
+            accy_args args = all;
+            drop_undeclared(scan, &args);
+            assert_ok(accy_plan_run_host(scan, &args, &error));
             assert_memory_equal(out + N + 1, flat, (*n - 1) * sizeof *flat);
-            assert_ok(accy_plan_run_host(reduce, args, &error));
+            args.totals = totals;
+            drop_undeclared(reduce, &args);
+            assert_ok(accy_plan_run_host(reduce, &args, &error));
             assert_memory_equal(&totals[1], &flat[*n - 1], sizeof *flat);
         }
     }

@@ -68,10 +68,12 @@ static void overlapping_segments_stay_within_the_workspace(void **state) {
     uint32_t totals[ROWS] = {0}, status = 0;
     for (uint32_t i = 0; i < ROWS; i++)
         ends[i] = N;
-    assert_ok(accy_plan_run_host(PLAN(ACCY_U32, .operation = ACCY_REDUCE, .layout = ACCY_SEGMENTS),
-                                 ARGS(host_array(N * sizeof *totals), NULL, .n = N, .rows = ROWS,
-                                      .begins = begins, .ends = ends, .totals = totals, .status = &status),
-                                 &error));
+    assert_status(
+        accy_plan_run_host(PLAN(ACCY_U32, .operation = ACCY_REDUCE, .layout = ACCY_SEGMENTS),
+                           ARGS(host_array(N * sizeof *totals), NULL, .n = N, .rows = ROWS, .begins = begins,
+                                .ends = ends, .totals = totals, .status = &status),
+                           &error),
+        ACCY_ERR_ARGUMENT, "overlaps others");
     assert_int_equal(status, ACCY_BAD_OFFSETS);
 }
 
@@ -95,7 +97,7 @@ static void a_block_that_cannot_be_is_refused(void **state) {
                               &(struct scan_case){{.operation = operation, .structure = structures[i]},
                                                   {.type = ACCY_U32}},
                               &error),
-                ACCY_ERR_ARGUMENT, "a multiple of 32 up to 512");
+                ACCY_ERR_ARGUMENT, "32 to 512 by 32");
 }
 
 int main(void) {

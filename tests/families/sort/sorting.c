@@ -23,6 +23,7 @@ void sorting_begin(struct sorting *s, accy_context *on, const accy_problem *prob
     args->ends = add_array(&s->arrays, &s->ends, problem->offset_type, rows);
     args->count = add_array(&s->arrays, &s->count, problem->count_type, 1);
     args->status = add_array(&s->arrays, &s->status, ACCY_U32, 1);
+    drop_undeclared(s->plan, args);
     for (uint64_t i = 0; i < values; i++)
         set_element_bits(s->values_in->host, ACCY_U32, i, i);
     sorting_refill(s, UNIFORM, 1);

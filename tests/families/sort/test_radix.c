@@ -1,5 +1,4 @@
 /* What onesweep must do beyond the suites of `accy check`. */
-#include "families/sort/sort.h"
 #include "support.h"
 
 /* Each is compared with one reference, byte for byte. */
@@ -24,27 +23,6 @@ static void every_structure_gives_the_same_bytes(void **state) {
     }
 }
 
-static void every_candidate_for_tuning_sorts(void **state) {
-    (void)state;
-    const accy_problem problem = {.keys = &(accy_key){0}, .key_count = 1};
-    struct sort_case c = {.keys = {{.type = ACCY_U16}}, .n = 17000};
-    for (uint32_t i = 0; (c.problem.structure = sort_candidate(&problem, i)); i++)
-        assert_ok(sort_case_run(context, &c, &error));
-}
-
-static void invalid_tiles_are_refused(void **state) {
-    (void)state;
-    static const char *const structures[] = {"onesweep,threads=128", "onesweep,items=33",
-                                             "onesweep,threads=1000", "onesweep_fused,threads=2048",
-                                             "onesweep,threads=1024,items=32"};
-    for (size_t i = 0; i < COUNT(structures); i++) {
-        struct sort_case c = {{.structure = structures[i]}, {{.type = ACCY_U64}}, .n = 10};
-        accy_status status = sort_case_run(context, &c, &error);
-        assert_true(status == ACCY_ERR_ARGUMENT || status == ACCY_ERR_LIMIT || status == ACCY_ERR_KERNEL);
-        assert_true(strstr(error.message, "threads") || strstr(error.message, "shared memory"));
-    }
-}
-
 /* Their order means nothing, and the oracle would rightly call it a race, so it checks only bounds here. */
 static void overlapping_segments_stay_within_the_buffers(void **state) {
     (void)state;
@@ -60,20 +38,25 @@ static void overlapping_segments_stay_within_the_buffers(void **state) {
                                      .flags = ACCY_IN_PLACE, .layout = ACCY_SEGMENTS, .index_type = ACCY_U32),
                          &plan, &error));
     for (uint64_t rows = 3; rows <= SEGMENTS; rows += SEGMENTS - 3) {
-        static uint32_t keys[N], indices[N];
-        int64_t begins[SEGMENTS], ends[SEGMENTS];
-        uint32_t status = 0;
-        generate(keys, ACCY_U32, N, UNIFORM, rows);
-        for (int64_t i = 0; i < SEGMENTS; i++) {
-            begins[i] = N - 9000 - 1000 * i;
-            ends[i] = N - 10 * i;
+        struct arrays arrays = {.context = unchecked};
+        struct array *keys = NULL, *indices = NULL, *begins = NULL, *ends = NULL, *status = NULL;
+        accy_column column = {sizeof column, .in = add_array(&arrays, &keys, ACCY_U32, N)};
+        accy_args args = {sizeof args, .n = N, .rows = rows, .keys = &column};
+        args.indices = add_array(&arrays, &indices, ACCY_U32, N);
+        args.begins = add_array(&arrays, &begins, ACCY_I64, SEGMENTS);
+        args.ends = add_array(&arrays, &ends, ACCY_I64, SEGMENTS);
+        args.status = add_array(&arrays, &status, ACCY_U32, 1);
+        generate(keys->host, ACCY_U32, N, UNIFORM, rows);
+        for (uint64_t i = 0; i < SEGMENTS; i++) {
+            set_element_bits(begins->host, ACCY_I64, i, N - 9000 - 1000 * i);
+            set_element_bits(ends->host, ACCY_I64, i, N - 10 * i);
         }
-        assert_ok(accy_plan_run_host(
-            plan,
-            ACCY_STRUCT(accy_args, .n = N, .rows = rows, .keys = ACCY_STRUCT(accy_column, .in = keys),
-                        .indices = indices, .begins = begins, .ends = ends, .status = &status),
-            &error));
-        assert_int_equal(status, rows == SEGMENTS ? ACCY_BAD_OFFSETS : 0);
+        uint32_t bits = 0;
+        assert_ok(arrays_upload(&arrays));
+        assert_ok(accy_plan_run(plan, &args, &error));
+        assert_ok(accy_download(unchecked, &bits, args.status, sizeof bits, NULL, &error));
+        assert_int_equal(bits, rows == SEGMENTS ? ACCY_BAD_OFFSETS : 0);
+        assert_ok(arrays_finish(&arrays, &error));
     }
     accy_plan_destroy(plan);
     accy_context_destroy(unchecked);
@@ -81,8 +64,7 @@ static void overlapping_segments_stay_within_the_buffers(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_structure_gives_the_same_bytes),
-                                       cmocka_unit_test(every_candidate_for_tuning_sorts),
-                                       cmocka_unit_test(invalid_tiles_are_refused),
+
                                        cmocka_unit_test(overlapping_segments_stay_within_the_buffers)};
     return RUN_ON_DEVICE(tests);
 }

@@ -31,6 +31,7 @@ void selecting_begin(struct selecting *s, accy_plan *plan, accy_args shape) {
     args->count = add_array(&s->arrays, &s->count, ACCY_I64, 1);
     args->row_k = add_array(&s->arrays, &s->row_k, ACCY_I32, args->rows);
     args->status = add_array(&s->arrays, &s->status, ACCY_U32, 1);
+    drop_undeclared(plan, args);
     assert_ok(accy_plan_workspace(plan, args, &args->workspace_bytes, &error));
     assert_ok(accy_alloc(context, args->workspace_bytes, &args->workspace, &error));
     selecting_refill(s, UNIFORM, 1);

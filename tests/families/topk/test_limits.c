@@ -21,7 +21,7 @@ static void a_k_above_n_is_refused_unless_clamped(void **state) {
     struct selecting s;
     selecting_begin(&s, selecting_plan((accy_problem){.keys = &key}),
                     (accy_args){.n = 8, .rows = 1, .k = 16});
-    assert_refused(&s, s.args, ACCY_ERR_ARGUMENT, "k is 16, and a row has only 8 elements");
+    assert_refused(&s, s.args, ACCY_ERR_ARGUMENT, "k is more than a row's elements: n = 8, k = 16");
     accy_plan_destroy(s.plan);
 
     s.plan = selecting_plan((accy_problem){.keys = &key, .flags = ACCY_CLAMP_K});

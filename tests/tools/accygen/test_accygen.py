@@ -93,10 +93,10 @@ class Selection(Case):
     def test_every_listed_structure_is_served(self):
         sections = listed()
         for operation in OPERATIONS:
-            for name in sections[f"Structures of {operation}"]:
-                with self.subTest(operation=operation, name=name):
-                    pipelines = described(f"--family {name} --operation {operation}")["pipelines"]
-                    self.assertTrue(pipelines[-2]["target"].endswith("." + name))
+            names = sections[f"Structures of {operation}"]
+            served = {tuple(entries(f"--family {name} --operation {operation}")) for name in names}
+            self.assertNotIn((), served)
+            self.assertEqual(len(served), len(names), operation)
 
     def test_the_list_gives_options_and_limits(self):
         self.assertRegex(

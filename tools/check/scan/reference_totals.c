@@ -88,7 +88,7 @@ static void accumulate(const struct scan_trial *t, uint64_t *totals, uint64_t le
         return;
     }
     uint64_t run = total_type(t) == ACCY_F64 ? 8 : 16,
-             tile = run * structure_option(t->problem, "threads", 256);
+             tile = run * option_value(t->problem, OPTION_SCAN_THREADS);
     join_parts(t, totals, length, 1, run);
     join_parts(t, totals, length, run, 32 * run);
     join_parts(t, totals, length, 32 * run, tile);

@@ -2,19 +2,8 @@
 #include "families/blocks/collective.h"
 #include "families/blocks/ports.h"
 
-uint64_t gather_variant(struct gather gather) {
-    return (gather.position_type == ACCY_U64) | gather.permutes << 1 | gather.unit << 4 | gather.width << 8 |
-           (uint64_t)gather.word.low << 16 | (uint64_t)(gather.word.high - gather.word.low) << 32;
-}
-
 static struct gather gather_of(const accy_instance *instance) {
-    uint64_t variant = instance->variant;
-    uint32_t low = variant >> 16 & 0xffff;
-    return (struct gather){.position_type = variant & 1 ? ACCY_U64 : ACCY_U32,
-                           .permutes = variant >> 1 & 1,
-                           .word = {low, low + (uint32_t)min_u64(variant >> 32, 64)},
-                           .unit = variant >> 4 & 0xf ? variant >> 4 & 0xf : ACCY_U32,
-                           .width = (uint32_t)max_u64(variant >> 8 & 0xf, 1)};
+    return *(const struct gather *)instance->settings;
 }
 
 /* One element of a result. All four are u64. */
@@ -71,7 +60,8 @@ static void for_each_move(accy_builder *b, const accy_instance *instance, move_v
 static void store_word(accy_builder *b, const accy_instance *instance, struct move move) {
     struct word word = gather_of(instance).word;
     accy_val words = accy_param(b, "words", word_type(word), ACCY_WRITE);
-    accy_store(b, words, move.dense, load_word(b, instance->problem, word, move.source));
+    struct compound key = load_compound(b, instance->problem, word, move.source, accy_u32(b, 0));
+    accy_store(b, words, move.dense, compound_word(b, &key, word));
 }
 
 static void copy_element(accy_builder *b, const accy_instance *instance, struct move move) {
@@ -92,29 +82,20 @@ static void store_index(accy_builder *b, const accy_instance *instance, struct m
     accy_store(b, port(b, problem, PORT_INDICES), move.out, accy_cast(b, problem->index_type, move.index));
 }
 
-static void gather_words(accy_builder *b, const accy_instance *instance) {
+static void gather_words_body(accy_builder *b, const accy_instance *instance) {
     for_each_move(b, instance, store_word);
 }
 
-static void gather_column(accy_builder *b, const accy_instance *instance) {
+static void gather_column_body(accy_builder *b, const accy_instance *instance) {
     for_each_move(b, instance, copy_element);
 }
 
-static void write_indices(accy_builder *b, const accy_instance *instance) {
-    if (instance->problem->index_type)
-        for_each_move(b, instance, store_index);
-    else
-        accy_builder_refuse(b, "it takes a problem with an index_type");
+static void write_indices_body(accy_builder *b, const accy_instance *instance) {
+    for_each_move(b, instance, store_index);
 }
 
-#define GATHER_FAMILY(function, text) \
-    const accy_family function##_family = { \
-        sizeof(accy_family), .version = 1, \
-        .group = "keys",     .name = #function, \
-        .summary = (text),   .body = (function), \
-        .extent = "total",   .flags = ACCY_TAKES_PROBLEM | ACCY_TAKES_VARIANT | ACCY_ANY_GRID}
-
-GATHER_FAMILY(gather_words,
-              "Packs bits of several keys and their null flags into a word, through a permutation");
-GATHER_FAMILY(gather_column, "Copies a column through a permutation");
-GATHER_FAMILY(write_indices, "Writes a permutation as a sort's indices");
+TUNED_FAMILY(sort, gather_words, ACCY_ANY_GRID, "a word of each compound key, through a permutation",
+             .extent = "total");
+TUNED_FAMILY(sort, gather_column, ACCY_ANY_GRID, "copies a column through a permutation", .extent = "total");
+TUNED_FAMILY(sort, write_indices, ACCY_ANY_GRID, "writes a permutation as a sort's indices",
+             .extent = "total");

@@ -6,18 +6,17 @@
 #ifndef ACCY_GATHER_H
 #define ACCY_GATHER_H
 
+#include "families/blocks/compound.h"
 #include "families/families.h"
-#include "families/sort/multi_key/words.h"
 
-/* A variant of the three families. */
+/* The settings of the three families. */
 struct gather {
     accy_type position_type; /* of `order` and `places` */
-    bool permutes;           /* else the order is the input's */
+    uint32_t permutes;       /* else the order is the input's */
     struct word word;        /* for gather_words */
     accy_type unit;          /* for gather_column: an element is `width` of these */
     uint32_t width;
 };
-uint64_t gather_variant(struct gather gather);
 
 /* Write `words`; `to` from `from`, whose rows are `stride` and `out_stride` apart; and `indices`. */
 extern const accy_family gather_words_family, gather_column_family, write_indices_family;

@@ -1,1 +1,1 @@
-library_sources += files('catalogue.c', 'gather.c', 'multi_key.c', 'words.c')
+library_sources += files('gather.c', 'multi_key.c')

@@ -70,8 +70,7 @@ static accy_problem plain_sort(const accy_problem *problem, const accy_key *key)
 static void gather(const struct series *s, const accy_family *family, const accy_problem *problem,
                    struct gather options, const char *arguments) {
     options.position_type = s->position_type;
-    accy_pipeline_stage(s->p, family,
-                        ACCY_STRUCT(accy_instance, .problem = problem, .variant = gather_variant(options)),
+    accy_pipeline_stage(s->p, family, ACCY_STRUCT(accy_instance, .problem = problem, SETTINGS(options)),
                         "order ?= view(%s), places ?= %s%s", s->order.text, s->places.text, arguments);
 }
 
@@ -154,7 +153,7 @@ static void run_series(const struct series *s) {
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
     /* All ones is not a position, since it marks the gaps between segments. */
-    uint64_t longest_narrow = min_u64(structure_option(problem, "narrow", UINT32_MAX), UINT32_MAX);
+    uint64_t longest_narrow = option_value(problem, OPTION_MULTI_KEY_NARROW);
     accy_pipeline_define(p, "wide", "n > %" PRIu64, longest_narrow);
     accy_pipeline_define(p, "narrow_total", "wide ? 0 : total");
     accy_pipeline_define(p, "wide_total", "wide ? total : 0");
@@ -168,9 +167,9 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
 }
 
 const struct structure multi_key_structure = {
-    .name = "multi_key",
-    .summary = "Sorts by several keys, or with nulls: one plain sort for each word of their packed bits",
-    .operation = ACCY_SORT,
-    .version = 1,
-    .options = "narrow", /* the longest row whose positions are 32-bit */
-    .describe = describe};
+    "multi_key",
+    "several keys, or nulls: one plain sort for each word of the compound key",
+    ACCY_SORT,
+    describe,
+    TAKES(OPTION_MULTI_KEY_NARROW),
+    .untuned = true};

@@ -1,13 +1,16 @@
 #include "families/sort/on_chip/classes.h"
 #include "families/blocks/ports.h"
-#include "families/sort/on_chip/rows.h"
+#include "families/sort/on_chip/on_chip.h"
 
 /* CLASSES for a segment that is not sorted here: an empty, bad or long one. */
-static accy_val class_of(accy_builder *b, const accy_problem *problem, accy_val segment) {
-    accy_val class = accy_u32(b, CLASSES), limit = scalar(b, "limit");
+static accy_val class_of(accy_builder *b, const accy_instance *instance, accy_val segment) {
+    const struct classifying *settings = instance->settings;
+    accy_val class = accy_u32(b, CLASSES);
     ACCY_GUARD_WITH (b, accy_lt(b, segment, scalar(b, "rows")), &class, 1) {
-        accy_val length = row_at(b, problem, segment).length;
-        class = accy_select(b, accy_lt(b, accy_sub(b, length, 1), limit),
+        accy_val length = row_at(b, instance->problem, segment).length;
+        if (settings->longer_is_error)
+            flag_status(b, accy_gt(b, length, ON_CHIP_LIMIT), ACCY_TOO_LONG);
+        class = accy_select(b, accy_lt(b, accy_sub(b, length, 1), ON_CHIP_LIMIT),
                             accy_sub(b, run_bits(b, length, LEAST_CLASS_BITS), LEAST_CLASS_BITS), class);
     }
     return class;
@@ -25,9 +28,9 @@ static void classify(accy_builder *b, const accy_instance *instance, accy_val se
     accy_val sizes = accy_param(b, "class_sizes", ACCY_U64, ACCY_UPDATE);
     accy_val counts = accy_shared(b, "counts", ACCY_U32, CLASSES);
     accy_val firsts = accy_shared(b, "firsts", ACCY_U64, CLASSES);
-    accy_val thread = accy_thread(b), rank = accy_u32(b, 0), class = class_of(b, instance->problem, segment);
+    accy_val thread = accy_thread(b), rank = accy_u32(b, 0), class = class_of(b, instance, segment);
     accy_val keeps_count = accy_lt(b, thread, CLASSES), sorted_here = accy_lt(b, class, CLASSES);
-    bool lists = instance->variant == LIST_CLASSES;
+    bool lists = ((const struct classifying *)instance->settings)->lists;
     ACCY_GUARD_DO (b, keeps_count) {
         accy_store(b, counts, thread, 0);
     }
@@ -54,7 +57,7 @@ static void classify(accy_builder *b, const accy_instance *instance, accy_val se
     }
 }
 
-static void classify_segments(accy_builder *b, const accy_instance *instance) {
+static void classify_segments_body(accy_builder *b, const accy_instance *instance) {
     accy_val first = accy_mul(b, accy_cast(b, ACCY_U64, accy_block(b)), instance->threads);
     accy_val step = accy_mul(b, accy_cast(b, ACCY_U64, accy_blocks(b)), instance->threads);
     ACCY_FOLD (b, batch, first, scalar(b, "rows"), step, NULL, 0) {
@@ -62,12 +65,5 @@ static void classify_segments(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-const accy_family classify_segments_family = {
-    sizeof(accy_family),
-    .version = 1,
-    .group = "rows",
-    .name = "classify_segments",
-    .summary = "Counts, or lists, the segments of each power-of-two length",
-    .body = classify_segments,
-    .extent = "rows",
-    .flags = ACCY_TAKES_PROBLEM | ACCY_TAKES_VARIANT | ACCY_ANY_GRID};
+TUNED_FAMILY(sort, classify_segments, ACCY_ANY_GRID,
+             "counts, or lists, the segments of each power-of-two length", .extent = "rows");

@@ -7,9 +7,11 @@
 /* The least class has runs of a thread's items, so a tile has at most one segment for each thread. */
 enum { LEAST_CLASS_BITS = TILE_ITEM_BITS, CLASSES = TILE_BITS - LEAST_CLASS_BITS + 1 };
 
-/* The variants of classify_segments. The first counts each class in `class_sizes`. The second lists the
- * segments by class in `members`, and counts again in `class_sizes + CLASSES`. */
-enum { COUNT_CLASSES, LIST_CLASSES };
+/* classify_segments runs twice. It counts each class in `class_sizes`; and then it lists the segments by
+ * class in `members`, and counts again in `class_sizes + CLASSES`. */
+struct classifying {
+    bool lists, longer_is_error;
+};
 
 /* The bits of the shortest run that holds this u64 length, which is at most a tile's. */
 static inline accy_val run_bits(accy_builder *b, accy_val length, uint32_t least) {

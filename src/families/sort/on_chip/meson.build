@@ -1,1 +1,1 @@
-library_sources += files('catalogue.c', 'classes.c', 'network.c', 'on_chip.c', 'order.c', 'tiles.c')
+library_sources += files('classes.c', 'network.c', 'on_chip.c', 'order.c', 'tiles.c')

@@ -1,32 +1,20 @@
+#include "families/sort/on_chip/on_chip.h"
 #include "families/sort/on_chip/classes.h"
-#include "families/sort/on_chip/rows.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
-/* A tile's rows start within this many elements, so that 32 bits hold the offset of any unit in it. */
-enum { TILE_REACH = 1 << 27 };
+_Static_assert((int)ON_CHIP_LIMIT == TILE_SLOTS, "a row fills a tile at most");
 
-uint64_t on_chip_limit(const accy_problem *problem) {
-    (void)problem;
-    return TILE_SLOTS;
-}
-
-static const char *refuses(const accy_problem *problem) {
-    return problem->key_count > 1 || problem->keys->nulls ? "one key without nulls" : NULL;
-}
-
-static void describe_rows(accy_pipeline *p, const accy_problem *problem, uint64_t limit) {
-    char message[80], rows_in_tile[256] = "";
-    (void)snprintf(message, sizeof message, "structure on_chip takes rows of up to %" PRIu64 " elements",
-                   limit);
-    accy_pipeline_require(p, message, "!rows || n <= %" PRIu64, limit);
+/* With a tile's rows that close, 32 bits hold the offset of any unit in it. */
+static void describe_rows(accy_pipeline *p, const accy_problem *problem) {
+    char rows_in_tile[256] = "";
+    accy_pipeline_require(p, "structure on_chip takes rows of up to 4096 elements", "!rows || n <= %u",
+                          ON_CHIP_LIMIT);
     for (uint32_t run = TILE_SLOTS, used = 0; run > 2; run /= 2)
         used += (uint32_t)snprintf(rows_in_tile + used, sizeof rows_in_tile - used, "n > %u ? %u : ", run / 2,
                                    TILE_SLOTS / run);
-    accy_pipeline_define(p, "tile_rows", "min(%s%u, ceil(%" PRIu64 ", max(max(stride, out_stride), 1)))",
-                         rows_in_tile, TILE_SLOTS / 2,
-                         min_u64(max_u64(structure_option(problem, "reach", TILE_REACH), 1), TILE_REACH));
+    accy_pipeline_define(p, "tile_rows", "min(%s%u, ceil(%u, max(max(stride, out_stride), 1)))", rows_in_tile,
+                         TILE_SLOTS / 2, (uint32_t)option_value(problem, OPTION_ON_CHIP_REACH));
     /* A count is checked even against a capacity of 0. */
     ACCY_WHEN (p, problem->count_type ? "1" : "total") {
         accy_pipeline_stage(p, &sort_rows_family, ACCY_STRUCT(accy_instance, .problem = problem),
@@ -34,7 +22,7 @@ static void describe_rows(accy_pipeline *p, const accy_problem *problem, uint64_
     }
 }
 
-static void describe_segments(accy_pipeline *p, const accy_problem *problem, uint64_t limit) {
+void sort_short_segments(accy_pipeline *p, const accy_problem *problem, bool longer_is_error) {
     /* Classes depend on the offsets alone, so all sorts share these two kernels. */
     const accy_problem offsets = {sizeof offsets, ACCY_SORT, ACCY_STRUCT(accy_key, .type = ACCY_U32),
                                   .layout = ACCY_SEGMENTS, .offset_type = problem->offset_type};
@@ -42,11 +30,11 @@ static void describe_segments(accy_pipeline *p, const accy_problem *problem, uin
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "members", ACCY_U64, "rows");
     ACCY_WHEN (p, "rows") {
         accy_pipeline_fill(p, 0, "class_sizes");
-        for (uint32_t pass = COUNT_CLASSES; pass <= LIST_CLASSES; pass++)
-            accy_pipeline_stage(p, &classify_segments_family,
-                                ACCY_STRUCT(accy_instance, .problem = &offsets, .variant = pass),
-                                "class_sizes, limit = %" PRIu64 "%s", limit,
-                                pass == LIST_CLASSES ? ", members" : "");
+        struct classifying settings = {.longer_is_error = longer_is_error};
+        const accy_instance *classify = ACCY_STRUCT(accy_instance, .problem = &offsets, SETTINGS(settings));
+        accy_pipeline_stage(p, &classify_segments_family, classify, "class_sizes");
+        settings = (struct classifying){.lists = true};
+        accy_pipeline_stage(p, &classify_segments_family, classify, "class_sizes, members");
         /* Runs are at least half full, but for the least class and each class's last tile. */
         accy_pipeline_stage(p, &sort_segments_family, ACCY_STRUCT(accy_instance, .problem = problem),
                             "class_sizes, members, grid = min(rows, n / %u + rows / %u + %u)", TILE_SLOTS / 2,
@@ -55,18 +43,19 @@ static void describe_segments(accy_pipeline *p, const accy_problem *problem, uin
 }
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
-    uint64_t limit = min_u64(structure_option(problem, "limit", UINT64_MAX), on_chip_limit(problem));
-    if (problem->layout == ACCY_SEGMENTS)
-        describe_segments(p, problem, limit);
-    else
-        describe_rows(p, problem, limit);
+    if (problem->layout != ACCY_SEGMENTS) {
+        describe_rows(p, problem);
+        return;
+    }
+    accy_pipeline_require(p,
+                          "structure on_chip needs a status word, to report a segment of over 4096 elements",
+                          "has_status || n <= %u", ON_CHIP_LIMIT);
+    sort_short_segments(p, problem, true);
 }
 
-const struct structure on_chip_structure = {
-    .name = "on_chip",
-    .summary = "Sorts rows of up to 4096 elements in shared memory; leaves longer segments untouched",
-    .operation = ACCY_SORT,
-    .version = 1,
-    .options = "limit reach",
-    .refuses = refuses,
-    .describe = describe};
+const struct structure on_chip_structure = {"on_chip",
+                                            "sorts rows and segments of up to 4096 elements in shared memory",
+                                            ACCY_SORT,
+                                            describe,
+                                            refuses_compound_keys,
+                                            TAKES(OPTION_ON_CHIP_REACH)};

@@ -1,7 +1,7 @@
 /* The stable order of a tile's codes, from sorts of words. A word is a digit of the code above the slot's
  * place in its run.
  *
- * The top digit of the range that the codes span nearly always decides. So the tile is sorted by that, and
+ * The top digit of the range that the codes cover nearly always decides. So the tile is sorted by that, and
  * the few ties are settled by exchanges between neighbours. Where those do not die down, it is sorted again
  * by every digit, from the lowest. */
 #include "families/blocks/collective.h"
@@ -38,8 +38,9 @@ static void load_slots(accy_builder *b, const struct runs *runs, accy_val *slots
     }
 }
 
-/* The least of the tile's codes and, in `span`, how far above it the others reach. Padding does not count. */
-static accy_val code_range(accy_builder *b, const accy_val *codes, accy_val *span) {
+/* The least of the tile's codes and, in `spread`, how far above it the others reach. Padding does not count.
+ */
+static accy_val code_range(accy_builder *b, const accy_val *codes, accy_val *spread) {
     accy_type type = accy_type_of(b, codes[0]);
     accy_val partial = accy_shared(b, "ranges", type, 2 * WARPS), top = accy_const(b, type, UINT64_MAX - 1);
     /* The least code, and the least distance below the top, which wraps for padding. */
@@ -59,15 +60,15 @@ static accy_val code_range(accy_builder *b, const accy_val *codes, accy_val *spa
         least[i] = least_of_lanes(
             b, accy_load(b, partial, accy_add(b, accy_and(b, accy_lane(b), WARPS - 1), i * WARPS)),
             WARP_SIZE);
-    *span = accy_sub(b, accy_sub(b, top, least[1]), least[0]);
+    *spread = accy_sub(b, accy_sub(b, top, least[1]), least[0]);
     return least[0];
 }
 
 /* Where the top digit starts. Only padding gets a digit of all ones, so its ties need no look. */
-static accy_val top_shift(accy_builder *b, const struct runs *runs, accy_val span) {
-    accy_val width = accy_sub(b, 8 * accy_type_size(accy_type_of(b, span)), accy_leading_zeros(b, span));
+static accy_val top_shift(accy_builder *b, const struct runs *runs, accy_val spread) {
+    accy_val width = accy_sub(b, 8 * accy_type_size(accy_type_of(b, spread)), accy_leading_zeros(b, spread));
     accy_val shift = accy_sub(b, accy_max(b, width, runs->digit_bits), runs->digit_bits);
-    accy_val digit = accy_cast(b, ACCY_U32, accy_shr(b, span, shift));
+    accy_val digit = accy_cast(b, ACCY_U32, accy_shr(b, spread, shift));
     return accy_add(b, shift, accy_cast(b, ACCY_U32, accy_eq(b, digit, accy_shr(b, UINT32_MAX, runs->bits))));
 }
 
@@ -174,7 +175,7 @@ void order_tile(accy_builder *b, const accy_val codes[TILE_ITEMS], uint32_t code
         load_slots(b, &runs, sources);
         return;
     }
-    accy_val span, least = code_range(b, codes, &span), top = top_shift(b, &runs, span);
+    accy_val spread, least = code_range(b, codes, &spread), top = top_shift(b, &runs, spread);
     accy_val padding = accy_const(b, accy_type_of(b, least), UINT64_MAX);
     for (uint32_t i = 0; i < TILE_ITEMS; i++) {
         accy_val code = accy_select(b, accy_eq(b, codes[i], padding), padding, accy_sub(b, codes[i], least));

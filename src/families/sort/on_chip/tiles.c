@@ -3,7 +3,7 @@
 #include "families/blocks/codec.h"
 #include "families/blocks/ports.h"
 #include "families/sort/on_chip/classes.h"
-#include "families/sort/on_chip/rows.h"
+#include "families/sort/on_chip/on_chip.h"
 
 struct tile {
     const accy_problem *problem;
@@ -180,7 +180,8 @@ static void sort_tile(accy_builder *b, struct tile *tile) {
     store_units(b, tile, column_of(b, tile, PORT_INDICES), units);
 }
 
-static void sort_rows(accy_builder *b, const accy_problem *problem) {
+static void sort_rows_body(accy_builder *b, const accy_instance *instance) {
+    const accy_problem *problem = instance->problem;
     struct tile tile = {problem, .first = row_at(b, problem, accy_u64(b, 0))};
     tile.bits = run_bits(b, tile.first.length, 1);
     if (problem->layout == ACCY_ROWS) {
@@ -218,20 +219,21 @@ static struct share share_of(accy_builder *b, accy_val tile) {
 static void fill_segment_table(accy_builder *b, const accy_problem *problem, struct share share) {
     accy_val thread = accy_thread(b), member = accy_add(b, share.first, accy_cast(b, ACCY_U64, thread));
     accy_val in_tile = accy_lt(b, accy_shl(b, thread, share.bits), TILE_SLOTS);
-    accy_val span[] = {accy_u64(b, 0), accy_u64(b, 0)};
-    ACCY_GUARD_WITH (b, accy_and(b, in_tile, accy_lt(b, member, share.end)), span, COUNT(span)) {
+    accy_val found[] = {accy_u64(b, 0), accy_u64(b, 0)};
+    ACCY_GUARD_WITH (b, accy_and(b, in_tile, accy_lt(b, member, share.end)), found, COUNT(found)) {
         accy_val members = accy_param(b, "members", ACCY_U64, ACCY_READ);
         struct row row = row_at(b, problem, accy_load_as(b, members, member, ACCY_READ_ONLY));
-        span[0] = row.in;
-        span[1] = row.length;
+        found[0] = row.in;
+        found[1] = row.length;
     }
     accy_barrier(b);
-    accy_store(b, segment_begins(b), thread, span[0]);
-    accy_store(b, segment_lengths(b), thread, accy_cast(b, ACCY_U32, span[1]));
+    accy_store(b, segment_begins(b), thread, found[0]);
+    accy_store(b, segment_lengths(b), thread, accy_cast(b, ACCY_U32, found[1]));
     accy_barrier(b);
 }
 
-static void sort_segments(accy_builder *b, const accy_problem *problem) {
+static void sort_segments_body(accy_builder *b, const accy_instance *instance) {
+    const accy_problem *problem = instance->problem;
     accy_val number = accy_cast(b, ACCY_U64, accy_block(b)), zero = accy_u64(b, 0);
     ACCY_LOOP (b, &number, 1) {
         struct share share = share_of(b, number);
@@ -242,41 +244,5 @@ static void sort_segments(accy_builder *b, const accy_problem *problem) {
     }
 }
 
-static bool fits(accy_builder *b, const accy_instance *instance, bool segments) {
-    const accy_problem *problem = instance->problem;
-    if (instance->threads == TILE_THREADS && problem->operation == ACCY_SORT &&
-        (problem->layout == ACCY_SEGMENTS) == segments && !on_chip_structure.refuses(problem))
-        return true;
-    accy_builder_refuse(b, segments
-                               ? "it takes 256 threads, and a sort of segments by one key without nulls"
-                               : "it takes 256 threads, and a flat or row sort by one key without nulls");
-    return false;
-}
-
-static void sort_rows_body(accy_builder *b, const accy_instance *instance) {
-    if (fits(b, instance, false))
-        sort_rows(b, instance->problem);
-}
-
-static void sort_segments_body(accy_builder *b, const accy_instance *instance) {
-    if (fits(b, instance, true))
-        sort_segments(b, instance->problem);
-}
-
-const accy_family sort_rows_family = {sizeof(accy_family),
-                                      .version = 1,
-                                      .group = "rows",
-                                      .name = "sort_rows",
-                                      .summary =
-                                          "Sorts rows of up to 4096 elements, as many to a block as fit",
-                                      .body = sort_rows_body,
-                                      .bounds = (const accy_bound[]){{"n", 0, TILE_SLOTS, 1}, {0}},
-                                      .flags = ACCY_TAKES_PROBLEM};
-
-const accy_family sort_segments_family = {sizeof(accy_family),
-                                          .version = 1,
-                                          .group = "rows",
-                                          .name = "sort_segments",
-                                          .summary = "Sorts the segments that classify_segments has listed",
-                                          .body = sort_segments_body,
-                                          .flags = ACCY_TAKES_PROBLEM | ACCY_ANY_GRID};
+TUNED_FAMILY(sort, sort_rows, 0, "sorts rows of up to 4096 elements, as many to a block as fit");
+TUNED_FAMILY(sort, sort_segments, ACCY_ANY_GRID, "sorts the segments that classify_segments has listed");

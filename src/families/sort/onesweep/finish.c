@@ -5,6 +5,7 @@
  * between buckets, about a window apart. If the digits were not independent, and some piece is too long for
  * a block, the ordinary passes run after all: the top passes were stable, so nothing is lost but their time.
  */
+#include "families/blocks/bitonic.h"
 #include "families/sort/onesweep/radix.h"
 
 enum {
@@ -191,8 +192,8 @@ static accy_val place_within_bin(const struct radix *r, const struct piece *piec
     return place;
 }
 
-static void order_pair(const struct radix *r, const struct piece *piece, accy_val lower, accy_val upper) {
-    accy_builder *b = r->b;
+static void order_pair(accy_builder *b, const void *context, accy_val lower, accy_val upper) {
+    const struct piece *piece = context;
     accy_val at[2] = {lower, upper}, codes[2], origins[2];
     for (int i = 0; i < 2; i++) {
         codes[i] = accy_load(b, piece->codes, at[i]);
@@ -206,25 +207,11 @@ static void order_pair(const struct radix *r, const struct piece *piece, accy_va
     }
 }
 
-/* Comparing within a bin is quadratic, so a crowded piece takes a bitonic network instead. In this form
- * every comparison ascends, so those past the end can be left out. Leaves each key's place in `bins`. */
+/* Comparing within a bin is quadratic, so a crowded piece takes a bitonic network instead. Leaves each key's
+ * place in `bins`. */
 static void place_by_network(const struct radix *r, const struct piece *piece) {
     accy_builder *b = r->b;
-    ACCY_FOLD (b, level, 0, BIN_BITS, 1, NULL, 0) {
-        ACCY_FOLD (b, step, 0, accy_add(b, level, 1), 1, NULL, 0) {
-            accy_val distance = accy_shl(b, accy_u32(b, 1), accy_sub(b, level, step));
-            accy_val flip =
-                accy_select(b, accy_eq(b, step, 0), accy_sub(b, accy_mul(b, distance, 2), 1), distance);
-            ACCY_FOLD (b, pair, accy_thread(b), CAPACITY / 2, FINISH_THREADS, NULL, 0) {
-                accy_val lower = accy_add(b, pair, accy_and(b, pair, accy_sub(b, 0, distance))),
-                         upper = accy_xor(b, lower, flip);
-                ACCY_GUARD_DO (b, accy_lt(b, upper, piece->count)) {
-                    order_pair(r, piece, lower, upper);
-                }
-            }
-            accy_barrier(b);
-        }
-    }
+    bitonic_sort(b, piece->count, order_pair, piece);
     ACCY_FOLD (b, place, accy_thread(b), piece->count, FINISH_THREADS, NULL, 0) {
         accy_store(b, piece->bins, accy_load(b, piece->origins, place), place);
     }
@@ -286,10 +273,6 @@ static void finish_piece(const struct radix *r, struct route *route, accy_val va
 
 void onesweep_finish_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
-    if (r.threads != FINISH_THREADS || r.items != FINISH_ITEMS || !can_finish_on_chip(r.problem)) {
-        accy_builder_refuse(b, "it takes 512 threads, 8 items and a flat array of 64-bit keys");
-        return;
-    }
     accy_val bounds = accy_param(b, "bounds", ACCY_U32, ACCY_READ), control = control_words(&r),
              no = accy_const(b, ACCY_PRED, 0);
     accy_val varying = accy_and(b, accy_load(b, control, CONTROL_VARYING), HAS_TWINS - 1);

@@ -80,7 +80,7 @@ static void clear_counts(const struct radix *r, const struct counts *counts) {
 /* Adds the block's counts to the span's. */
 static void flush_counts(const struct radix *r, accy_val span, const struct counts *counts) {
     accy_builder *b = r->b;
-    accy_val first = accy_mul(b, accy_cast(b, ACCY_U64, span), pass_count(r->problem, r->variant) * RADIX);
+    accy_val first = accy_mul(b, accy_cast(b, ACCY_U64, span), pass_count(r->problem, r->settings) * RADIX);
     accy_val totals = accy_slice(b, histograms(r), first);
     uint32_t width = (uint32_t)min_u64(counts->copies, 4);
     accy_barrier(b);

@@ -1,5 +1,4 @@
 library_sources += files(
-  'catalogue.c',
   'finish.c',
   'histogram.c',
   'move.c',

@@ -7,7 +7,7 @@ uint32_t staged_bytes(const accy_problem *problem) {
 }
 
 accy_val staged_tile(const struct radix *r, accy_type type) {
-    uint64_t masks = r->masked ? sizeof(uint32_t) * RADIX * r->threads / WARP_SIZE : 0;
+    uint64_t masks = r->settings->masked ? sizeof(uint32_t) * RADIX * r->threads / WARP_SIZE : 0;
     uint64_t bytes = max_u64((uint64_t)r->tile * staged_bytes(r->problem), masks);
     return accy_view(r->b, accy_shared(r->b, "staged", ACCY_U8, (uint32_t)bytes), type);
 }

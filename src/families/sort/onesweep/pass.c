@@ -44,7 +44,7 @@ static struct duty duty_of(const struct radix *r, accy_val number) {
     accy_val control = control_words(r), varying = accy_load(b, control, CONTROL_VARYING),
              zero = accy_u32(b, 0);
     accy_val top = zero, unfinished = zero, step = number, on_top = accy_const(b, ACCY_PRED, 0);
-    if (r->variant & VARIANT_HYBRID) {
+    if (r->settings->hybrid) {
         top = accy_load(b, control, CONTROL_TOP);
         unfinished = accy_load(b, control, CONTROL_UNFINISHED);
         on_top = accy_lt(b, number, MAX_TOP_DIGITS);
@@ -87,12 +87,12 @@ static accy_val look_back(const struct radix *r, const struct duty *duty, const 
     accy_val walk[2] = {accy_const(b, r->position, 0), accy_const(b, ACCY_I32, (uint64_t)-RADIX)};
     ACCY_LOOP (b, walk, 2) {
         accy_val seen[MAX_LOOK_BACK], done = accy_const(b, ACCY_PRED, 0), ready = accy_not(b, done);
-        for (uint32_t i = 0; i < r->look_back; i++) {
+        for (uint32_t i = 0; i < r->settings->look_back; i++) {
             accy_val at = i ? accy_max(b, accy_cast(b, ACCY_I64, accy_sub(b, walk[1], i * RADIX)), span_first)
                             : walk[1];
             seen[i] = accy_load_as(b, word, at, ACCY_RELAXED);
         }
-        for (uint32_t i = 0; i < r->look_back; i++) {
+        for (uint32_t i = 0; i < r->settings->look_back; i++) {
             accy_val tag = accy_shr(b, seen[i], tag_shift(r)), is_prefix = accy_eq(b, tag, duty->prefix_tag);
             accy_val count = accy_and(b, seen[i], accy_const(b, r->position, low_bits(tag_shift(r))));
             ready = accy_and(b, accy_and(b, ready, accy_not(b, done)),
@@ -112,7 +112,7 @@ static accy_val span_start(const struct radix *r, const struct duty *duty, const
     accy_val start = accy_const(b, r->position, 0);
     ACCY_GUARD_WITH (b, accy_eq(b, tile->first, 0), &start, 1) {
         accy_val histogram =
-            accy_fma(b, accy_cast(b, ACCY_U64, tile->span), pass_count(r->problem, r->variant),
+            accy_fma(b, accy_cast(b, ACCY_U64, tile->span), pass_count(r->problem, r->settings),
                      accy_cast(b, ACCY_U64, duty->digit));
         accy_val count = accy_load(b, accy_slice(b, histograms(r), accy_mul(b, histogram, RADIX)),
                                    accy_and(b, accy_thread(b), RADIX - 1));
@@ -236,15 +236,10 @@ accy_val run_pass(const struct radix *r, accy_val number) {
     struct duty duty = duty_of(r, number);
     ACCY_GUARD_DO (b, duty.runs) {
         pick_digit(r, &duty);
-        accy_val tiles = tile_count(r), ticket = accy_shared(b, "ticket", ACCY_U32, 1);
+        accy_val tiles = tile_count(r);
         ACCY_LOOP (b, NULL, 0) {
-            ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
-                accy_store(b, ticket, 0,
-                           accy_atomic(b, ACCY_ATOMIC_ADD, control_words(r),
-                                       accy_add(b, number, CONTROL_TICKETS), 1));
-            }
-            accy_barrier(b);
-            accy_val index = accy_load(b, ticket, 0);
+            accy_val counter = accy_slice(b, control_words(r), accy_add(b, number, CONTROL_TICKETS));
+            accy_val index = draw_ticket(b, counter, ACCY_RELAXED);
             accy_while(b, accy_lt(b, index, tiles));
             sort_tile(r, &duty, index);
         }

@@ -11,8 +11,7 @@
 
 #include "families/blocks/codec.h"
 #include "families/blocks/collective.h"
-#include "families/blocks/ports.h"
-#include "families/families.h"
+#include "families/sort/sort.h"
 
 enum {
     DIGIT_BITS = 8,
@@ -41,14 +40,12 @@ enum {
  * shared memory. So many items in every MASK_PERIOD take masks. */
 enum { MASK_PERIOD = 4 };
 
-/* An instance's variant. */
-enum {
-    VARIANT_MASKED = 7,
-    VARIANT_WIDE = 1 << 3,       /* positions within a span are 64-bit */
-    VARIANT_HYBRID = 1 << 4,     /* MAX_TOP_DIGITS passes on the top digits come first */
-    VARIANT_ORDERED = 1 << 5,    /* keep the input order even where it cannot be seen */
-    VARIANT_LOOK_BACK_SHIFT = 6, /* the tiles that look-back reads at once, less 1 */
-    VARIANT_BLOCKS_SHIFT = 9     /* the blocks that a multiprocessor should hold */
+struct radix_settings {
+    uint32_t masked, look_back;
+    uint32_t blocks;  /* that a multiprocessor should hold */
+    uint32_t wide;    /* positions within a span are 64-bit */
+    uint32_t hybrid;  /* MAX_TOP_DIGITS passes on the top digits come first */
+    uint32_t ordered; /* keep the input order even where it cannot be seen */
 };
 
 /* What the parts of a kernel share. */
@@ -56,8 +53,8 @@ struct radix {
     accy_builder *b;
     const accy_problem *problem;
     const accy_key *key;
-    uint32_t threads, items, tile, masked, look_back;
-    uint64_t variant;
+    const struct radix_settings *settings;
+    uint32_t threads, items, tile;
     accy_type position; /* u32 or u64 */
 };
 struct radix radix_begin(accy_builder *b, const accy_instance *instance);
@@ -67,16 +64,13 @@ static inline uint32_t digit_count(const accy_key *key) {
     return (uint32_t)max_u64(ceil_div(code_bits(key), DIGIT_BITS), 1);
 }
 /* Passes come in pairs where they start from the output. The extra digit is 0 in every key. */
-static inline uint32_t pass_count(const accy_problem *problem, uint64_t variant) {
-    bool paired = (problem->flags & ACCY_IN_PLACE) || (variant & VARIANT_HYBRID);
+static inline uint32_t pass_count(const accy_problem *problem, const struct radix_settings *settings) {
+    bool paired = (problem->flags & ACCY_IN_PLACE) || settings->hybrid;
     return (uint32_t)round_up(digit_count(problem->keys), paired ? 2 : 1);
-}
-static inline bool has_payload(const accy_problem *problem) {
-    return problem->value_bytes || problem->index_type;
 }
 /* Whether keys that tie so far may trade places, as long as the input has no twins. */
 static inline bool order_can_be_free(const struct radix *r) {
-    return !has_payload(r->problem) && code_is_whole(r->key) && !(r->variant & VARIANT_ORDERED);
+    return !has_payload(r->problem) && code_is_whole(r->key) && !r->settings->ordered;
 }
 /* Shared bytes for each element of a tile, which holds one column at a time. */
 uint32_t staged_bytes(const accy_problem *problem);
@@ -177,6 +171,8 @@ void onesweep_finish_body(accy_builder *b, const accy_instance *instance);
 
 extern const accy_family onesweep_spans_family, onesweep_histogram_family, onesweep_pass_family,
     onesweep_fused_family, onesweep_depth_family, onesweep_bounds_family, onesweep_finish_family;
-extern const struct structure onesweep_structure, fused_structure, sort_auto_structure;
+extern const struct structure onesweep_structure, fused_structure;
+/* The steps of "onesweep", but of segments only those longer than `above`. */
+void sort_by_passes(accy_pipeline *p, const accy_problem *problem, uint32_t above);
 
 #endif

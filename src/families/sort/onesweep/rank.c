@@ -34,13 +34,14 @@ static void rank_stably(const struct radix *r, const struct ranking *w, accy_val
     accy_builder *b = r->b;
     /* Nothing is staged yet, so the masks borrow that space. */
     accy_val masks = accy_slice(b, staged_tile(r, ACCY_U32), accy_mul(b, warp_index(b), RADIX));
-    if (r->masked) {
+    if (r->settings->masked) {
         clear_digits(r, masks);
         accy_warp_barrier(b);
     }
     for (uint32_t item = 0; item < r->items; item++)
-        ranks[item] = stable_rank(r, w->counters, item * r->masked % MASK_PERIOD < r->masked ? &masks : NULL,
-                                  w->digits[item]);
+        ranks[item] = stable_rank(
+            r, w->counters, item * r->settings->masked % MASK_PERIOD < r->settings->masked ? &masks : NULL,
+            w->digits[item]);
 }
 
 /* ---- By atomics ----

@@ -2,22 +2,16 @@
 #include "families/sort/onesweep/radix.h"
 
 struct radix radix_begin(accy_builder *b, const accy_instance *instance) {
-    struct radix r = {b,
-                      instance->problem,
-                      instance->problem->keys,
-                      instance->threads,
-                      instance->items,
-                      instance->threads * instance->items,
-                      instance->variant & VARIANT_MASKED,
-                      (instance->variant >> VARIANT_LOOK_BACK_SHIFT) % MAX_LOOK_BACK + 1,
-                      instance->variant,
-                      instance->variant & VARIANT_WIDE ? ACCY_U64 : ACCY_U32};
-    if (r.problem->operation != ACCY_SORT || r.threads < RADIX || r.items > MAX_TILE_ITEMS) {
-        accy_builder_refuse(b, "onesweep sorts, with at least 256 threads and at most 32 items");
-        r.items = 1;
-    }
-    accy_builder_min_blocks(b, (uint32_t)(instance->variant >> VARIANT_BLOCKS_SHIFT));
-    return r;
+    const struct radix_settings *settings = instance->settings;
+    accy_builder_min_blocks(b, settings->blocks);
+    return (struct radix){b,
+                          instance->problem,
+                          instance->problem->keys,
+                          settings,
+                          instance->threads,
+                          instance->items,
+                          instance->threads * instance->items,
+                          settings->wide ? ACCY_U64 : ACCY_U32};
 }
 
 accy_val control_words(const struct radix *r) {

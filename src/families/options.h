@@ -1,0 +1,85 @@
+/* The options with which a caller may overrule a structure's choices, as in "onesweep,threads=256". Every
+ * value in an option's range gives right results, or a refusal. */
+#ifndef ACCY_OPTIONS_H
+#define ACCY_OPTIONS_H
+
+#include "base/base.h"
+
+/* The default of an option that follows the GPU and the problem, and the greatest of one that has no bound.
+ */
+#define CHOSEN UINT64_MAX
+#define ANY (UINT64_MAX - 1)
+
+/* `accy tune` tries these values alone, or in every combination with the structure's other TOGETHER ones. */
+#define ALONE(...) .tries = {__VA_ARGS__}, .try_count = COUNT(((uint32_t[]){__VA_ARGS__}))
+#define TOGETHER(...) ALONE(__VA_ARGS__), .together = true
+
+/* constant, name, least, greatest, step, default, meaning, and what tuning tries */
+// clang-format off
+#define OPTIONS(X) \
+    X(PLAIN_THREADS, "threads", 32, 1024, 32, 1024, "threads in a block") \
+    \
+    X(SORT_FUSED_UP_TO, "fused_up_to", 0, ANY, 1, CHOSEN, "the most elements to sort in one launch") \
+    \
+    X(PASS_THREADS, "threads", 256, 1024, 32, CHOSEN, "threads in a tile", TOGETHER(256, 384, 512)) \
+    X(PASS_BLOCKS, "blocks", 1, 8, 1, CHOSEN, "tiles that a multiprocessor should hold", TOGETHER(2, 3)) \
+    X(PASS_ITEMS, "items", 1, 32, 1, CHOSEN, "elements in each thread") \
+    X(PASS_MASKS, "masks", 0, 4, 1, CHOSEN, "of every 4 items, those ranked through shared memory, not by ballots", ALONE(1, 2, 4)) \
+    X(PASS_LOOK_BACK, "look_back", 1, 8, 1, CHOSEN, "earlier tiles that are read at once", ALONE(4)) \
+    X(PASS_ORDERED, "ordered", 0, 1, 1, 0, "1 turns atomic ranking off", ALONE(1)) \
+    X(PASS_HYBRID_FROM, "hybrid_from", 0, ANY, 1, CHOSEN, "the length from which 64-bit keys finish on chip", ALONE(1u << 31)) \
+    X(PASS_WIDE_FROM, "wide_from", 0, WIDE_FROM, 1, WIDE_FROM, "the length from which positions are 64-bit") \
+    \
+    X(ON_CHIP_REACH, "reach", 1, 1 << 27, 1, 1 << 27, "the most elements between the first rows of two tiles") \
+    \
+    X(MULTI_KEY_NARROW, "narrow", 0, UINT32_MAX, 1, UINT32_MAX, "the longest row whose positions are 32-bit") \
+    \
+    X(SCAN_THREADS, "threads", 32, 512, 32, 256, "threads in a tile; it changes the grouping of a float sum") \
+    X(SCAN_PACKED_UP_TO, "packed_up_to", 0, 512, 1, 512, "the longest row that shares a warp, if it fits one")
+// clang-format on
+
+/* Counts share a 32-bit look-back word with a 2-bit tag, and the last tile's includes its padding. */
+#define WIDE_FROM ((1u << 30) - (1u << 15))
+
+#define OPTION_CONSTANT(constant, ...) OPTION_##constant,
+enum option { NO_OPTION, OPTIONS(OPTION_CONSTANT) OPTION_COUNT };
+
+struct option_info {
+    const char *name;
+    uint64_t least, greatest, step, standard;
+    const char *meaning;
+    uint32_t tries[4], try_count;
+    bool together;
+};
+extern const struct option_info option_info[OPTION_COUNT];
+
+/* A structure's options, which end with NO_OPTION. */
+#define TAKES(...) \
+    .options = (const enum option[]) { \
+        __VA_ARGS__, NO_OPTION \
+    }
+#define EACH_OPTION(option, list) for (const enum option *option = (list); (option) && *(option); (option)++)
+
+/* NO_OPTION if the list has none of this name. */
+enum option find_option(const enum option *list, const char *name, size_t length);
+/* "32 to 1024 by 32" */
+struct range_text {
+    char text[80];
+};
+struct range_text option_range(enum option option);
+/* Checks the options in a structure's text against its list. */
+accy_status check_structure_options(const enum option *list, const char *text, accy_error *error);
+
+/* The value that a checked problem gives an option, or else what its structure has chosen, or its default. */
+uint64_t option_or(const accy_problem *problem, enum option option, uint64_t chosen);
+static inline uint64_t option_value(const accy_problem *problem, enum option option) {
+    return option_or(problem, option, option_info[option].standard);
+}
+
+/* Appends the options of the tuning candidate with this index, where 0 has none. False past the last. */
+struct candidate {
+    char text[128];
+};
+bool append_tries(struct candidate *candidate, const enum option *list, uint32_t index);
+
+#endif

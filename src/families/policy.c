@@ -1,0 +1,25 @@
+#include "families/policy.h"
+#include "ptx/ptx.h"
+
+static const struct policy policies[] = {
+    {"Volta and Turing", "guessed", 70, 64 << 10, .pass = {384, 2, 0, 1}, .fused_up_to = 1 << 19,
+     .hybrid_from = 1 << 20},
+    {"Ampere, Ada and Blackwell with 99 KB", "guessed", 80, 99 << 10, .pass = {384, 2, 0, 1},
+     .fused_up_to = 1 << 19, .hybrid_from = 1 << 20},
+    {"A100 and Orin", "guessed", 80, 163 << 10, .pass = {384, 2, 0, 1}, .fused_up_to = 1 << 19,
+     .hybrid_from = 1 << 20},
+    {"Hopper, and Blackwell with 227 KB", "measured on an H100", 90, 227 << 10, .pass = {384, 2, 0, 1},
+     .fused_up_to = 1 << 19, .hybrid_from = 1 << 20},
+};
+
+const struct policy *policy_at(uint32_t index) {
+    return index < COUNT(policies) ? &policies[index] : NULL;
+}
+
+const struct policy *policy_for(uint32_t arch) {
+    const struct policy *policy = &policies[COUNT(policies) - 1];
+    arch = arch ? arch : ORACLE_ARCH;
+    while (policy > policies && (policy->arch > arch || policy->shared_bytes > shared_bytes_of(arch)))
+        policy--;
+    return policy;
+}

@@ -1,0 +1,25 @@
+/* What suits each class of GPU. Structures read a policy, and hand plain numbers to the kernels' bodies.
+ * Nothing here may change a result, so the grouping of a float sum is never policy. */
+#ifndef ACCY_POLICY_H
+#define ACCY_POLICY_H
+
+#include "base/base.h"
+
+struct pass_policy {
+    uint32_t threads, blocks; /* of a tile, and on a multiprocessor; registers then decide the items */
+    uint32_t masks, look_back;
+};
+
+struct policy {
+    const char *gpus, *evidence;
+    uint32_t arch, shared_bytes; /* the least that it needs; the second is for one block */
+    struct pass_policy pass;
+    uint32_t fused_up_to, hybrid_from;
+};
+
+/* NULL past the last. */
+const struct policy *policy_at(uint32_t index);
+/* The last one that a GPU of this compute capability can follow. 0 is the oracle's default. */
+const struct policy *policy_for(uint32_t arch);
+
+#endif

@@ -1,0 +1,51 @@
+/* The sorts, and the default choice among them. */
+#include "families/sort/multi_key/gather.h"
+#include "families/sort/on_chip/on_chip.h"
+#include "families/sort/onesweep/radix.h"
+
+#include <inttypes.h>
+
+const char *refuses_compound_keys(const accy_problem *problem) {
+    return problem->key_count > 1 || problem->keys->nulls ? "one key, without nulls" : NULL;
+}
+
+static void describe_auto(accy_pipeline *p, const accy_problem *problem) {
+    if (refuses_compound_keys(problem)) {
+        call_structure(p, problem, "multi_key", "");
+        return;
+    }
+    if (problem->layout == ACCY_SEGMENTS) {
+        sort_short_segments(p, problem, false);
+        ACCY_WHEN (p, "n > %u", ON_CHIP_LIMIT) {
+            sort_by_passes(p, problem, ON_CHIP_LIMIT);
+        }
+        return;
+    }
+    uint64_t fused = option_or(problem, OPTION_SORT_FUSED_UP_TO, policy_of(p)->fused_up_to);
+    ACCY_WHEN (p, "n <= %u", ON_CHIP_LIMIT) {
+        call_structure(p, problem, "on_chip", "n = min(n, %u)", ON_CHIP_LIMIT);
+    }
+    ACCY_WHEN (p, "n > %u && total && total <= %" PRIu64, ON_CHIP_LIMIT, fused) {
+        call_structure(p, problem, "onesweep_fused",
+                       "n = min(n, %" PRIu64 "), rows ?= min(rows, %" PRIu64 ")", fused,
+                       fused / ON_CHIP_LIMIT);
+    }
+    ACCY_WHEN (p, "n > %u && total > %" PRIu64, ON_CHIP_LIMIT, fused) {
+        call_structure(p, problem, "onesweep", "");
+    }
+}
+
+static const struct structure auto_structure = {"auto", "picks among the sorts by the shape", ACCY_SORT,
+                                                describe_auto, TAKES(OPTION_SORT_FUSED_UP_TO)};
+
+static const accy_family *const families[] = {&onesweep_spans_family,    &onesweep_histogram_family,
+                                              &onesweep_pass_family,     &onesweep_fused_family,
+                                              &onesweep_depth_family,    &onesweep_bounds_family,
+                                              &onesweep_finish_family,   &sort_rows_family,
+                                              &classify_segments_family, &sort_segments_family,
+                                              &gather_words_family,      &gather_column_family,
+                                              &write_indices_family,     NULL};
+static const struct structure *const structures[] = {
+    &auto_structure, &onesweep_structure, &fused_structure, &on_chip_structure, &multi_key_structure, NULL};
+
+const struct catalogue sort_catalogue = {families, structures};
