@@ -154,18 +154,22 @@ ACCY_API accy_status accy_artifact_describe(accy_artifact *artifact, accy_artifa
  * printf (so write %% for %) and parsed at once:
  *
  *     numbers   + - * / %  < <= > >= == !=  ! && ||  c ? x : y  min(x, y)  max(x, y)  ceil(x, divisor)
- *               on unsigned 64-bit integers, which saturate instead of wrapping; x / 0 and x % 0 are 0.
+ *               log2(x), rounded down; all on unsigned 64-bit integers, which saturate instead of wrapping.
+ *               x / 0, x % 0 and log2(0) are 0.
  *               `multiprocessors` is the device's count, up to 256.
  *     buffers   name   buffer + elements   c ? buffer : buffer   view(buffer), which fits any element type
  *
  * Arguments are "parameter = expression, ...", and a bare name stands for `name = name`. A parameter that is
  * not listed takes the scalar, operand, result or definition of the same name; intermediates must be listed.
- * `parameter ?= expression`, or `name?`, is dropped if there is no such parameter or the expression has an
- * unknown name. A launch also takes `grid`; a grid of 0 is skipped. NULL is an empty list.
+ * `name?` is dropped unless there are both such a parameter and such a name. `parameter ?= expression` is
+ * dropped if there is no such parameter; then, so that a misspelling shows, it must be a name in scope, or
+ * one that the callee defines or would take for another accy_problem. A launch also takes `grid`; a grid of 0
+ * is skipped. NULL is an empty list.
  *
  * The first error sticks. Validating, describing, sizing, preparing or running reports it, and closes the
  * pipeline to changes. A pipeline holds up to 512 expression nodes and 64 scalars and buffers each; an
- * expression or argument list has up to 2047 characters; steps nest 16 deep, and calls 12. */
+ * expression or argument list has up to 2047 characters; steps nest 16 deep, and calls 12. To be sized,
+ * prepared or exported it has at most 2^20 steps, counting a callee's at every call. */
 
 typedef struct accy_pipeline accy_pipeline;
 
@@ -204,7 +208,8 @@ ACCY_API void accy_pipeline_fill(accy_pipeline *p, uint8_t byte, const char *buf
 /* Unless the condition holds, the run is refused with ACCY_ERR_LIMIT before anything is written. */
 ACCY_API void accy_pipeline_require(accy_pipeline *p, const char *message, const char *condition, ...)
     ACCY_PRINTF_(3);
-/* These two enclose the steps up to accy_pipeline_end. `index` counts from 0. */
+/* These two enclose the steps up to accy_pipeline_end. `index` counts from 0. Sizing and preparing take the
+ * condition into account, in callees too. */
 ACCY_API void accy_pipeline_when(accy_pipeline *p, const char *condition, ...) ACCY_PRINTF_(2);
 ACCY_API void accy_pipeline_repeat(accy_pipeline *p, const char *index, const char *count, ...)
     ACCY_PRINTF_(3);

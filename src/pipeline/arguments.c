@@ -12,18 +12,24 @@ accy_status pipeline_enter(accy_pipeline *p, struct device **device, accy_error 
     return (*device)->ops->enter(*device, error);
 }
 
-accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, const struct device *device,
-                         accy_pipeline_args *args, struct frame *frame, accy_error *error) {
+accy_status read_arguments(accy_pipeline *p, const accy_pipeline_args *theirs, accy_pipeline_args *args,
+                           accy_error *error) {
     TRY(pipeline_seal(p, error));
     TRY(read_sized(args, sizeof *args, theirs, "accy_pipeline_args", error));
     uint32_t given = args->scalars ? args->scalar_count : 0;
     if (given != p->scalar_count)
         return fail(error, ACCY_ERR_ARGUMENT, "%s takes %u scalars, not %u", p->target, p->scalar_count,
                     given);
+    return ACCY_OK;
+}
+
+accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, const struct device *device,
+                         accy_pipeline_args *args, struct frame *frame, accy_error *error) {
+    TRY(read_arguments(p, theirs, args, error));
     uint64_t count = device ? min_u64(device->info.multiprocessors, MAX_MULTIPROCESSORS) : 0;
     frame->pipeline = p;
     frame->multiprocessors = device ? (struct range){count, count} : (struct range){1, MAX_MULTIPROCESSORS};
-    for (uint32_t i = 0; i < given; i++)
+    for (uint32_t i = 0; i < p->scalar_count; i++)
         frame->scalars[i] = (struct range){args->scalars[i], args->scalars[i]};
     return ACCY_OK;
 }

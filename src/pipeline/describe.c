@@ -21,9 +21,44 @@ void *pipeline_alloc(accy_pipeline *p, size_t bytes) {
     return memory;
 }
 
+const char *pipeline_vtext(accy_pipeline *p, const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    if (length < 0)
+        pipeline_fail(p, ACCY_ERR_PIPELINE, "a text cannot be formatted");
+    char *text = pipeline_alloc(p, (size_t)length + 1);
+    if (text)
+        (void)vsnprintf(text, (size_t)length + 1, format, args);
+    return text ? text : "";
+}
+
+const char *pipeline_text(accy_pipeline *p, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const char *text = pipeline_vtext(p, format, args);
+    va_end(args);
+    return text;
+}
+
 static const char *keep_text(accy_pipeline *p, const char *text) {
     char *copy = pipeline_alloc(p, strlen(text) + 1);
     return copy ? memcpy(copy, text, strlen(text) + 1) : "";
+}
+
+static const char *push_name(accy_pipeline *p, const struct name **list, const char *text, uint16_t node) {
+    struct name *name = pipeline_alloc(p, sizeof *name);
+    if (!name)
+        return "";
+    *name = (struct name){*list, keep_text(p, text), node};
+    *list = name;
+    return name->text;
+}
+
+void pipeline_lacks(accy_pipeline *p, const char *name) {
+    if (p)
+        push_name(p, &p->lacked, name, 0);
 }
 
 /* The array with room for one more element, or NULL. */
@@ -100,7 +135,8 @@ struct stage_text stage_text_at(const accy_pipeline *p, uint32_t at, const char 
 
 static bool format_text(accy_pipeline *p, char *text, const char *format, va_list args) {
     *text = '\0';
-    if (can_change(p) && format && vsnprintf(text, MAX_PIPELINE_TEXT, format, args) >= MAX_PIPELINE_TEXT)
+    if (can_change(p) && format &&
+        (unsigned)vsnprintf(text, MAX_PIPELINE_TEXT, format, args) >= MAX_PIPELINE_TEXT)
         pipeline_fail(p, ACCY_ERR_LIMIT, "an expression or list of arguments is longer than %u characters",
                       MAX_PIPELINE_TEXT - 1);
     return !pipeline_failed(p);
@@ -121,12 +157,7 @@ static const char *declare(accy_pipeline *p, const char *text, uint16_t node) {
         pipeline_fail(p, ACCY_ERR_PIPELINE, "a name must be a C identifier");
     else if (find_name(p->scope, text, strlen(text)) || same_text(text, "multiprocessors"))
         pipeline_fail(p, ACCY_ERR_PIPELINE, "the name %s is taken", text);
-    struct name *name = pipeline_alloc(p, sizeof *name);
-    if (!name)
-        return "";
-    *name = (struct name){p->scope, keep_text(p, text), node};
-    p->scope = name;
-    return name->text;
+    return push_name(p, &p->scope, text, node);
 }
 
 static bool can_declare(accy_pipeline *p, uint32_t count, uint32_t most) {
@@ -159,6 +190,7 @@ void accy_pipeline_buffer(accy_pipeline *p, accy_role role, const char *name, ac
                         .roots = UINT64_C(1) << p->buffer_count};
     buffer.name = declare(p, name, pipeline_node(p, node));
     p->buffers[p->buffer_count++] = buffer;
+    p->takes_workspace |= role == ACCY_INTERMEDIATE;
 }
 
 void accy_pipeline_define(accy_pipeline *p, const char *name, const char *expression, ...) {
@@ -187,6 +219,12 @@ static struct step *add_step(accy_pipeline *p, struct step step) {
     p->steps = steps;
     step.scope = p->scope;
     step.end = p->step_count + 1;
+    step.takes_workspace = step.callee && step.callee->takes_workspace;
+    p->takes_workspace |= step.takes_workspace;
+    for (uint32_t level = 0; level < p->depth; level++)
+        steps[p->open[level]].takes_workspace |= step.takes_workspace;
+    p->unfolded_steps =
+        saturating_add(saturating_add(p->unfolded_steps, 1), step.callee ? step.callee->unfolded_steps : 0);
     memcpy(&steps[p->step_count++], &step, sizeof step);
     uint64_t roots = p->nodes[step.node].roots;
     for (const struct argument *argument = step.arguments; argument; argument = argument->next)

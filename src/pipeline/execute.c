@@ -1,18 +1,13 @@
-/* The one executor. It walks the steps in four ways, which differ only in what a launch or fill does. */
+/* The one executor. It walks the steps twice: to check them, and then to enqueue them. */
 #include "device/ranges.h"
 #include "pipeline/pipeline.h"
 
 #include <inttypes.h>
 
 enum mode {
-    SIZE,    /* over all shapes up to the given one: find the workspace */
-    PREPARE, /* likewise: load the kernels */
-    CHECK,   /* find all that could refuse the run, before anything is written */
+    CHECK, /* find all that could refuse the run, before anything is written */
     RUN
 };
-
-/* Where a check places the workspace, which may not exist yet: above any memory of the caller's. */
-#define NOWHERE (UINT64_C(1) << 63)
 
 struct walk {
     enum mode mode;
@@ -124,7 +119,7 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
     for (uint32_t i = 0; i < p->scalar_count; i++)
         callee.scalars[i] = frame->values[binding++->node];
     frame_evaluate(&callee, 1, p->node_count);
-    for (uint32_t i = 0; walk->mode >= CHECK && i < p->buffer_count; i++) {
+    for (uint32_t i = 0; i < p->buffer_count; i++) {
         if (p->buffers[i].role == ACCY_INTERMEDIATE)
             continue;
         struct span given = frame_span(frame, binding++->node);
@@ -154,13 +149,12 @@ static accy_status begin_lives(const struct walk *walk, const struct frame *fram
 static accy_status walk_steps(struct walk *walk, struct frame *frame, uint32_t first, uint32_t end,
                               uint64_t base);
 
-/* A when is a repeat of at most one trip. Over many shapes, one trip stands for all. */
+/* A when is a repeat of at most one trip. */
 static accy_status repeat(struct walk *walk, struct frame *frame, uint32_t at, uint64_t base) {
     const struct step *step = &frame->pipeline->steps[at];
-    uint64_t count = frame->values[step->node].high,
-             trips = walk->mode >= CHECK && step->kind == STEP_REPEAT ? count : count > 0;
+    uint64_t count = frame->values[step->node].high, trips = step->kind == STEP_REPEAT ? count : count > 0;
     for (uint64_t trip = 0; trip < trips; trip++) {
-        frame->values[step->index] = (struct range){trip, walk->mode >= CHECK ? trip : count - 1};
+        frame->values[step->index] = (struct range){trip, trip};
         frame_evaluate(frame, step->index + 1u, step->end_node);
         TRY(walk_steps(walk, frame, at + 1, step->end, base));
     }
@@ -172,7 +166,7 @@ static accy_status walk_step(struct walk *walk, struct frame *frame, uint32_t at
     if (walk->mode == RUN)
         TRY(begin_lives(walk, frame, step));
     switch (step->kind) {
-    case STEP_LAUNCH: return walk->mode == SIZE ? ACCY_OK : launch(walk, frame, step);
+    case STEP_LAUNCH: return launch(walk, frame, step);
     case STEP_CALL: return call(walk, frame, step, frame_above(frame, step->living, base));
     case STEP_FILL: return walk->mode == RUN ? fill(walk, frame, step) : ACCY_OK;
     case STEP_REQUIRE: return walk->mode == CHECK ? check_requirement(frame, step, walk->error) : ACCY_OK;
@@ -192,80 +186,6 @@ static accy_status walk_pipeline(struct walk *walk, struct frame *frame, uint64_
     return walk_steps(walk, frame, 0, frame->pipeline->step_count, base);
 }
 
-/* Walks all shapes up to the arguments', with the multiprocessors of any device unless there is one. */
-static accy_status walk_shapes(struct walk *walk, accy_pipeline *p, const accy_pipeline_args *greatest,
-                               struct frame *frame) {
-    accy_pipeline_args args;
-    TRY(read_scalars(p, greatest, walk->device, &args, frame, walk->error));
-    for (uint32_t i = 0; i < p->scalar_count; i++)
-        frame->scalars[i].low = 0;
-    frame_evaluate(frame, 1, p->node_count);
-    return walk_pipeline(walk, frame, 0);
-}
-
-/* A caller's workspace may start anywhere. */
-static accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error) {
-    if (used >= UINT64_MAX - NOWHERE)
-        return fail(error, ACCY_ERR_LIMIT, "the workspace would be larger than memory can be");
-    *bytes = used ? used + WORKSPACE_ALIGNMENT - 1 : 0;
-    return ACCY_OK;
-}
-
-/* Sizing walks every branch that a smaller shape could take, so a run trusts the latest sizing where it can.
- * Neither waits for the lock, which another thread may hold while it compiles. */
-static void remember_sizing(accy_pipeline *p, const struct frame *frame, uint64_t bytes) {
-    if (pthread_mutex_trylock(&p->registry->lock))
-        return;
-    p->sized.known = true;
-    p->sized.bytes = bytes;
-    for (uint32_t i = 0; i < p->scalar_count; i++)
-        p->sized.greatest[i] = frame->scalars[i].high;
-    pthread_mutex_unlock(&p->registry->lock);
-}
-
-static bool is_known_to_fit(accy_pipeline *p, const uint64_t *scalars, uint64_t bytes) {
-    if (pthread_mutex_trylock(&p->registry->lock))
-        return false;
-    bool fits = p->sized.known && bytes >= p->sized.bytes;
-    for (uint32_t i = 0; i < p->scalar_count; i++)
-        fits = fits && scalars[i] <= p->sized.greatest[i];
-    pthread_mutex_unlock(&p->registry->lock);
-    return fits;
-}
-
-accy_status accy_pipeline_workspace(accy_pipeline *p, const accy_pipeline_args *greatest, uint64_t *bytes,
-                                    accy_error *error) {
-    struct walk walk = {.mode = SIZE, .error = error};
-    struct frame frame;
-    if (!bytes)
-        return fail(error, ACCY_ERR_ARGUMENT, "the place for the workspace's size is NULL");
-    TRY(walk_shapes(&walk, p, greatest, &frame));
-    TRY(with_slack(walk.workspace_end, bytes, error));
-    remember_sizing(p, &frame, *bytes);
-    return ACCY_OK;
-}
-
-accy_status accy_pipeline_prepare(accy_pipeline *p, const accy_pipeline_args *greatest, accy_error *error) {
-    struct walk walk = {.mode = PREPARE, .error = error};
-    struct frame frame;
-    TRY(pipeline_enter(p, &walk.device, error));
-    accy_status status = walk_shapes(&walk, p, greatest, &frame);
-    walk.device->ops->leave(walk.device);
-    return status;
-}
-
-static accy_status check_workspace(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
-    uint64_t needed = 0, given = args->workspace ? args->workspace_bytes : 0;
-    if (is_known_to_fit(p, args->scalars, given))
-        return ACCY_OK;
-    TRY(accy_pipeline_workspace(p, args, &needed, error));
-    if (given >= needed)
-        return ACCY_OK;
-    return fail(error, ACCY_ERR_WORKSPACE,
-                "the workspace %s %" PRIu64 " bytes, and this shape needs %" PRIu64,
-                args->workspace ? "has" : "is NULL, so it has", given, needed);
-}
-
 static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_pipeline_args *theirs) {
     struct device *device = walk->device;
     accy_pipeline_args args;
@@ -273,13 +193,15 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
     TRY(read_scalars(p, theirs, device, &args, &frame, walk->error));
     TRY(read_buffers(&args, device, &frame, walk->error));
     bool borrows = !args.workspace && !args.workspace_bytes;
-    if (!borrows)
-        TRY(check_workspace(p, &args, walk->error));
+    uint64_t used = 0;
     walk->stream = args.stream;
     TRY(walk_pipeline(walk, &frame, NOWHERE));
+    TRY(with_slack(walk->workspace_end - NOWHERE, &used, walk->error));
 
     if (borrows)
-        TRY(with_slack(walk->workspace_end - NOWHERE, &args.workspace_bytes, walk->error));
+        args.workspace_bytes = used;
+    else
+        TRY(check_workspace(p, &args, used, walk->error));
     if (borrows && args.workspace_bytes)
         TRY(device->ops->borrow(device, args.workspace_bytes, args.stream, &args.workspace, walk->error));
     walk->mode = RUN;

@@ -1,10 +1,6 @@
 /* The values of a pipeline's expressions, and the layout of its intermediates. */
 #include "pipeline/pipeline.h"
 
-static uint64_t subtract(uint64_t x, uint64_t y) {
-    return x > y ? x - y : 0;
-}
-
 static bool is_point(struct range x) {
     return x.low == x.high;
 }
@@ -20,23 +16,30 @@ static struct range divide(struct range x, struct range y, bool rounds_up) {
 static struct range choose(struct range condition, struct range x, struct range y) {
     if (condition.low || !condition.high)
         return condition.low ? x : y;
-    return (struct range){min_u64(x.low, y.low), max_u64(x.high, y.high)};
+    return join(x, y);
 }
 
-static struct range evaluate_node(const struct frame *frame, const struct node *node) {
+static uint64_t floor_log2(uint64_t x) {
+    return 63 - (uint64_t)__builtin_clzll(x | 1);
+}
+
+/* Inlined, since a run evaluates every node twice. */
+static inline __attribute__((always_inline)) struct range evaluate_node(const struct frame *frame,
+                                                                        const struct node *node) {
     struct range x = frame->values[node->x], y = frame->values[node->y];
     switch (node->kind) {
     case NODE_SCALAR: return frame->scalars[node->value];
     case NODE_MULTIPROCESSORS: return frame->multiprocessors;
     case NODE_ADD: return (struct range){saturating_add(x.low, y.low), saturating_add(x.high, y.high)};
-    case NODE_SUB: return (struct range){subtract(x.low, y.high), subtract(x.high, y.low)};
+    case NODE_SUB: return (struct range){saturating_sub(x.low, y.high), saturating_sub(x.high, y.low)};
     case NODE_MUL: return (struct range){saturating_mul(x.low, y.low), saturating_mul(x.high, y.high)};
     case NODE_DIV: return divide(x, y, false);
     case NODE_CEIL: return divide(x, y, true);
     case NODE_REM:
         if (is_point(x) && is_point(y) && y.low)
             return (struct range){x.low % y.low, x.low % y.low};
-        return (struct range){0, min_u64(x.high, subtract(y.high, 1))};
+        return (struct range){0, min_u64(x.high, saturating_sub(y.high, 1))};
+    case NODE_LOG2: return (struct range){floor_log2(x.low), floor_log2(x.high)};
     case NODE_MIN: return (struct range){min_u64(x.low, y.low), min_u64(x.high, y.high)};
     case NODE_MAX: return (struct range){max_u64(x.low, y.low), max_u64(x.high, y.high)};
     case NODE_LT: return (struct range){x.high < y.low, x.low < y.high};
@@ -44,6 +47,10 @@ static struct range evaluate_node(const struct frame *frame, const struct node *
         return (struct range){x.high == y.low && x.low == y.high, x.low <= y.high && y.low <= x.high};
     default: return choose(x, y, frame->values[node->z]);
     }
+}
+
+struct range frame_apply(const struct frame *frame, const struct node *node) {
+    return evaluate_node(frame, node);
 }
 
 void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end) {
@@ -81,6 +88,13 @@ uint64_t frame_place_intermediates(struct frame *frame, uint64_t base) {
         placed |= UINT64_C(1) << *i;
     }
     return frame_above(frame, placed, base);
+}
+
+accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error) {
+    if (used >= UINT64_MAX - NOWHERE)
+        return fail(error, ACCY_ERR_LIMIT, "the workspace would be larger than memory can be");
+    *bytes = used ? used + WORKSPACE_ALIGNMENT - 1 : 0;
+    return ACCY_OK;
 }
 
 struct span frame_span(const struct frame *frame, uint32_t node) {

@@ -41,7 +41,7 @@ static void callee_params(const accy_pipeline *callee, struct draft *draft) {
 
 static const struct argument *find_argument(const struct step *step, const char *name) {
     const struct argument *argument = step->arguments;
-    while (argument && !same_text(argument->name, name))
+    while (argument && (argument->unknown || !same_text(argument->name, name)))
         argument = argument->next;
     return argument;
 }
@@ -99,16 +99,27 @@ static accy_status bind(const accy_pipeline *p, const struct step *step, struct 
     return ACCY_OK;
 }
 
+/* A misspelt `name?` needs no check: it binds nothing, and its parameter is then missing or bound the same.
+ */
+static accy_status check_name(const accy_pipeline *p, const struct step *step, const struct draft *draft,
+                              const struct argument *argument, accy_error *error) {
+    bool is_grid = draft->artifact && same_text(argument->name, "grid");
+    bool exists = is_grid || find_binding(draft, argument->name) >= 0;
+    if (is_grid && p->nodes[argument->node].roots)
+        return STAGE_ERROR(p, step, error, "argument %s must be a scalar", "grid");
+    if (!exists && !argument->optional)
+        return STAGE_ERROR(p, step, error, "argument %s is one too many: it has no such parameter",
+                           argument->name);
+    if (exists && !argument->bare && argument->unknown)
+        return STAGE_ERROR(p, step, error, "argument %s has the unknown name %s", argument->name,
+                           argument->unknown);
+    return ACCY_OK;
+}
+
 static accy_status check_names(const accy_pipeline *p, const struct step *step, const struct draft *draft,
                                accy_error *error) {
-    for (const struct argument *argument = step->arguments; argument; argument = argument->next) {
-        bool is_grid = draft->artifact && same_text(argument->name, "grid");
-        if (is_grid && p->nodes[argument->node].roots)
-            return STAGE_ERROR(p, step, error, "argument %s must be a scalar", "grid");
-        if (!argument->optional && !is_grid && find_binding(draft, argument->name) < 0)
-            return STAGE_ERROR(p, step, error, "argument %s is one too many: it has no such parameter",
-                               argument->name);
-    }
+    for (const struct argument *argument = step->arguments; argument; argument = argument->next)
+        TRY(check_name(p, step, draft, argument, error));
     const char *extent = draft->artifact ? draft->artifact->member.family.extent : NULL;
     if (extent &&
         (find_binding(draft, extent) < 0 || draft->bindings[find_binding(draft, extent)].param.access))

@@ -1,5 +1,6 @@
 library_sources += files(
   'arguments.c',
+  'bounds.c',
   'describe.c',
   'execute.c',
   'frame.c',
@@ -11,5 +12,6 @@ library_sources += files(
   'parse.c',
   'problem.c',
   'registry.c',
+  'survey.c',
   'validate.c',
 )

@@ -8,18 +8,24 @@ struct parser {
     const char *text, *at;
     const char *target; /* of the stage whose arguments these are, or NULL */
     uint32_t depth;
-    bool lenient, met_unknown; /* an optional argument may have unknown names */
+    bool lenient;        /* an optional argument may have unknown names, */
+    const char *unknown; /* and this is its first */
 };
 
 static uint16_t expression(struct parser *s);
 
 static uint16_t syntax_error(struct parser *s, const char *cause) {
     accy_pipeline *p = s->p;
-    if (!s->met_unknown && !pipeline_failed(p))
+    if (!pipeline_failed(p))
         set_error(&p->error, ACCY_ERR_PIPELINE, "%s: %s, at column %u of \"%s\"",
                   s->target ? stage_text_at(p, p->step_count, s->target).text : p->target, cause,
                   (unsigned)(s->at - s->text + 1), s->text);
     return 0;
+}
+
+/* An unknown name might have been a buffer or a number, so types mean nothing after one. */
+static uint16_t type_error(struct parser *s, const char *cause) {
+    return s->unknown ? 0 : syntax_error(s, cause);
 }
 
 static bool accept(struct parser *s, const char *token) {
@@ -53,9 +59,9 @@ static uint16_t number(struct parser *s, uint64_t value) {
 static uint16_t combine(struct parser *s, enum node_kind kind, uint16_t x, uint16_t y) {
     const struct node left = s->p->nodes[x];
     if (s->p->nodes[y].roots || (left.roots && kind != NODE_ADD))
-        return syntax_error(s, "a buffer stands where a number should");
+        return type_error(s, "a buffer stands where a number should");
     if (left.roots && !left.type)
-        return syntax_error(s, "slice a buffer before taking its view");
+        return type_error(s, "slice a buffer before taking its view");
     return pipeline_node(s->p,
                          (struct node){left.roots ? NODE_SLICE : kind, left.type, x, y, .roots = left.roots});
 }
@@ -67,7 +73,7 @@ static uint16_t negate(struct parser *s, uint16_t x) {
 static uint16_t choose(struct parser *s, uint16_t condition, uint16_t x, uint16_t y) {
     const struct node *nodes = s->p->nodes;
     if (nodes[condition].roots || !nodes[x].roots != !nodes[y].roots || nodes[x].type != nodes[y].type)
-        return syntax_error(s, "a choice needs a number, and two numbers or two buffers of one type");
+        return type_error(s, "a choice needs a number, and two numbers or two buffers of one type");
     return pipeline_node(s->p, (struct node){NODE_SELECT, nodes[x].type, condition, x, y,
                                              .roots = nodes[x].roots | nodes[y].roots});
 }
@@ -85,10 +91,10 @@ static uint16_t word(struct parser *s) {
     }
     const struct name *name = find_name(s->p->scope, start, length);
     bool is_limit = length == strlen("multiprocessors") && !strncmp(start, "multiprocessors", length);
-    if (!name && !is_limit) {
-        s->met_unknown = s->lenient;
+    if (!name && !is_limit && !s->lenient)
         syntax_error(s, "unknown name");
-    }
+    else if (!name && !is_limit && !s->unknown)
+        s->unknown = pipeline_text(s->p, "%.*s", (int)length, start);
     s->at += length;
     return name ? name->node : is_limit ? pipeline_node(s->p, (struct node){NODE_MULTIPROCESSORS}) : 0;
 }
@@ -97,12 +103,14 @@ static uint16_t primary(struct parser *s) {
     static const struct {
         const char *opening;
         enum node_kind kind;
-    } functions[] = {{"min(", NODE_MIN}, {"max(", NODE_MAX}, {"ceil(", NODE_CEIL}};
+    } functions[] = {{"min(", NODE_MIN}, {"max(", NODE_MAX}, {"ceil(", NODE_CEIL}, {"log2(", NODE_LOG2}};
     for (size_t i = 0; i < COUNT(functions); i++) {
         if (accept(s, functions[i].opening)) {
-            uint16_t x = expression(s);
-            expect(s, ",", "expected a comma");
-            uint16_t y = expression(s);
+            uint16_t x = expression(s), y = 0;
+            if (functions[i].kind != NODE_LOG2) {
+                expect(s, ",", "expected a comma");
+                y = expression(s);
+            }
             expect(s, ")", "expected )");
             return combine(s, functions[i].kind, x, y);
         }
@@ -113,7 +121,7 @@ static uint16_t primary(struct parser *s) {
     uint16_t x = expression(s);
     expect(s, ")", "expected )");
     if (is_view && !s->p->nodes[x].roots)
-        return syntax_error(s, "only a buffer has a view");
+        return type_error(s, "only a buffer has a view");
     return is_view ? pipeline_node(s->p, (struct node){NODE_VIEW, .x = x, .roots = s->p->nodes[x].roots}) : x;
 }
 
@@ -206,16 +214,18 @@ static const struct argument *argument(struct parser *s, const struct argument *
         syntax_error(s, "expected a parameter's name");
     s->at += length;
     s->lenient = accept(s, "?");
-    struct parser bare = *s;
-    bare.at = start;
-    *parsed = (struct argument){earlier, memcpy(name, start, length),
-                                accept(s, "=") ? expression(s) : word(&bare), s->lenient};
-    bool dropped = s->met_unknown || bare.met_unknown;
-    s->met_unknown = false;
-    for (const struct argument *other = earlier; other && !dropped; other = other->next)
-        if (same_text(other->name, name))
+    s->unknown = NULL;
+    bool is_bare = !accept(s, "=");
+    const char *end = s->at;
+    s->at = is_bare ? start : s->at;
+    uint16_t node = is_bare ? word(s) : expression(s);
+    s->at = is_bare ? end : s->at;
+    *parsed = (struct argument){
+        earlier, memcpy(name, start, length), s->unknown ? 0 : node, s->lenient, is_bare, s->unknown};
+    for (const struct argument *other = earlier; other && !s->unknown; other = other->next)
+        if (!other->unknown && same_text(other->name, name))
             syntax_error(s, "the parameter is given twice");
-    return dropped ? earlier : parsed;
+    return parsed;
 }
 
 const struct argument *parse_arguments(accy_pipeline *p, const char *target, const char *text) {

@@ -11,6 +11,7 @@ enum {
     MAX_BUFFERS = 64, /* each is a bit of a node's roots */
     MAX_STEP_NESTING = 16,
     MAX_CALL_DEPTH = 12,
+    MAX_UNFOLDED_STEPS = 1 << 20,
     MAX_MULTIPROCESSORS = 256,
     WORKSPACE_ALIGNMENT = 256
 };
@@ -26,6 +27,7 @@ enum node_kind {
     NODE_DIV,
     NODE_REM,
     NODE_CEIL,
+    NODE_LOG2,
     NODE_MIN,
     NODE_MAX,
     NODE_LT,
@@ -69,7 +71,8 @@ struct argument {
     const struct argument *next;
     const char *name;
     uint16_t node;
-    bool optional;
+    bool optional, bare;
+    const char *unknown; /* a name in an optional one's expression that is not in scope */
 };
 
 enum step_kind { STEP_LAUNCH, STEP_CALL, STEP_FILL, STEP_REQUIRE, STEP_WHEN, STEP_REPEAT };
@@ -90,6 +93,11 @@ struct links {
     struct binding bindings[];
 };
 
+/* The node that decides whether a launch has any blocks, or -1 if it has one. */
+static inline int32_t grid_node(const struct links *links) {
+    return links->grid >= 0 || links->extent < 0 ? links->grid : links->bindings[links->extent].node;
+}
+
 struct step {
     enum step_kind kind;
     uint32_t end;             /* the step after this one and those that it encloses */
@@ -97,9 +105,10 @@ struct step {
     uint16_t index, end_node; /* the nodes of a when or repeat; end_node is 0 while it is open */
     uint64_t living, born;    /* the intermediates that live at this step, and those that start to, as bits */
     uint8_t byte;
-    accy_status refusal; /* of a requirement; 0 for ACCY_ERR_LIMIT */
-    const char *text;    /* the target, a requirement's message or a repeat's index */
-    const char *source;  /* the condition or count as it was written */
+    accy_status refusal;  /* of a requirement; 0 for ACCY_ERR_LIMIT */
+    bool takes_workspace; /* it is, or encloses, a call that has intermediates at some depth */
+    const char *text;     /* the target, a requirement's message or a repeat's index */
+    const char *source;   /* the condition or count as it was written */
     uint32_t version;
     accy_pipeline *callee;
     const struct argument *arguments;
@@ -131,8 +140,12 @@ struct accy_pipeline {
     uint8_t placed[MAX_BUFFERS]; /* the intermediates in use, each after those that it lies above */
     uint32_t placed_count;
     const struct name *scope;
+    const struct name *lacked; /* parameters that others of its kind have, which `?=` may name */
     uint32_t open[MAX_STEP_NESTING], depth;
     uint32_t call_depth;
+    uint64_t unfolded_steps; /* with each call replaced by its callee's */
+    bool takes_workspace;
+    _Atomic bool valid;
     struct sizing sized;       /* the latest, under the registry's lock */
     _Atomic bool sealed;       /* it has been used, and can no longer change */
     bool strict;               /* a result must be its twin if it has one, and otherwise no operand */
@@ -160,6 +173,12 @@ static inline bool pipeline_failed(const accy_pipeline *p) {
 void pipeline_fail(accy_pipeline *p, accy_status status, const char *format, ...) PRINTF(3);
 /* Memory of the registry; on failure the pipeline fails too. */
 void *pipeline_alloc(accy_pipeline *p, size_t bytes);
+/* Text of any length, which lives as long as the registry; on failure it is "", and the pipeline fails. Build
+ * expressions, arguments and messages with these, never in a buffer that could cut them short. */
+const char *pipeline_text(accy_pipeline *p, const char *format, ...) PRINTF(2);
+const char *pipeline_vtext(accy_pipeline *p, const char *format, va_list args);
+/* Says that the pipeline has no such parameter, though others of its kind do. */
+void pipeline_lacks(accy_pipeline *p, const char *name);
 /* An equal node that is in scope, or else a new one. */
 uint16_t pipeline_node(accy_pipeline *p, struct node node);
 /* Reports the pipeline's error or an open step, and otherwise closes it to changes. */
@@ -201,6 +220,14 @@ struct range {
     uint64_t low, high;
 };
 
+static inline struct range join(struct range x, struct range y) {
+    return (struct range){min_u64(x.low, y.low), max_u64(x.high, y.high)};
+}
+
+static inline uint64_t saturating_sub(uint64_t x, uint64_t y) {
+    return x > y ? x - y : 0;
+}
+
 struct span {
     uint64_t address, bytes;
 };
@@ -213,6 +240,8 @@ struct frame {
     struct span buffers[MAX_BUFFERS];
 };
 
+/* The range of a number other than a constant or an index, from those of its operands. */
+struct range frame_apply(const struct frame *frame, const struct node *node);
 /* Evaluates the numbers among nodes [first, end), but not those of a when or repeat that starts there. */
 void frame_evaluate(struct frame *frame, uint32_t first, uint32_t end);
 uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buffer);
@@ -220,8 +249,30 @@ uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buff
 uint64_t frame_place_intermediates(struct frame *frame, uint64_t base);
 /* The first aligned address from `base` on that lies above these intermediates, given as bits. */
 uint64_t frame_above(const struct frame *frame, uint64_t intermediates, uint64_t base);
+/* Where a check places the workspace, which may not exist yet: above any memory of the caller's. */
+#define NOWHERE (UINT64_C(1) << 63)
+/* The size of a workspace that holds `used` bytes wherever it starts. */
+accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error);
 /* A slice past its buffer's end is empty, and so is node 0. */
 struct span frame_span(const struct frame *frame, uint32_t node);
+
+/* ---- survey.c ---- */
+
+struct survey {
+    struct device *device; /* or NULL for any */
+    /* Optional. Sees each step, other than a when or repeat, that some shape may reach, perhaps many times.
+     */
+    accy_status (*reach)(struct survey *survey, const struct step *step);
+    void *user;
+    accy_error *error;
+    uint64_t workspace; /* the result, in bytes */
+};
+accy_status survey_shapes(struct survey *survey, accy_pipeline *p, const accy_pipeline_args *greatest);
+/* Refuses a tree of calls that would take too long to walk whole. */
+accy_status check_unfolded(const accy_pipeline *p, accy_error *error);
+/* The caller's workspace must be as large as sizing says, and as the run uses. */
+accy_status check_workspace(accy_pipeline *p, const accy_pipeline_args *args, uint64_t used,
+                            accy_error *error);
 
 /* ---- execute.c ---- */
 
@@ -246,7 +297,10 @@ static inline const char *stage_name(const struct stage *stage) {
 
 /* Seals the pipeline and enters its device, which the caller must leave. */
 accy_status pipeline_enter(accy_pipeline *p, struct device **device, accy_error *error);
-/* Copies the caller's arguments and starts a frame with their scalars. `device` may be NULL. */
+/* Seals the pipeline, copies the caller's arguments and counts their scalars. */
+accy_status read_arguments(accy_pipeline *p, const accy_pipeline_args *theirs, accy_pipeline_args *args,
+                           accy_error *error);
+/* Likewise, and starts a frame with the scalars. `device` may be NULL. */
 accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, const struct device *device,
                          accy_pipeline_args *args, struct frame *frame, accy_error *error);
 /* Of a step of an evaluated frame. The message gives the scalars that it depends on. */

@@ -27,6 +27,8 @@ static accy_status validate_stage(accy_pipeline *p, struct step *step, uint64_t 
 
 accy_status accy_pipeline_validate(accy_pipeline *p, accy_error *error) {
     TRY(pipeline_seal(p, error));
+    if (p->valid)
+        return ACCY_OK;
     uint64_t written = 0, results = 0;
     for (uint32_t i = 0; i < p->buffer_count; i++) {
         written |= (uint64_t)(p->buffers[i].role == ACCY_OPERAND) << i;
@@ -42,5 +44,6 @@ accy_status accy_pipeline_validate(accy_pipeline *p, accy_error *error) {
     if (results & ~written)
         return fail(error, ACCY_ERR_PIPELINE, "%s: result %s is never written", p->target,
                     first_name(p, results & ~written));
+    p->valid = true;
     return ACCY_OK;
 }

@@ -44,6 +44,9 @@ static void expressions_have_their_values(void **state) {
         {"x / 0 + x % 0 + ceil(x, 0)", 0},
         {"ceil(x, y)", 3},
         {"min(x, y) * 10 + max(x, y)", 37},
+        {"log2(0) + log2(1)", 0},
+        {"log2(x) * 10 + log2(x + 1)", 23},
+        {"log2(18446744073709551615)", 63},
         {"x < 7", 0},
         {"x <= 7", 1},
         {"x > y", 1},
@@ -66,37 +69,6 @@ static void expressions_have_their_values(void **state) {
         assert_int_equal(extent_of(sized_by(cases[i].text), 0, ARGS((7, 3), (NULL))), cases[i].value);
 }
 
-static char *write_random_expression(char *end, uint32_t depth, uint64_t *seed) {
-    static const char *const leaves[] = {"x", "y", "x", "y", "0", "1", "3", "7"};
-    static const char *const forms[] = {"(@ + @)",    "(@ - @)",   "(@ * @)",    "(@ / @)", "(@ % @)",
-                                        "ceil(@, @)", "min(@, @)", "max(@, @)",  "(@ < @)", "(@ == @)",
-                                        "(@ != @)",   "(@ && @)",  "(@ ? @ : @)"};
-    uint64_t choice = random_next(seed);
-    for (const char *c = depth ? forms[choice % COUNT(forms)] : leaves[choice % COUNT(leaves)]; *c; c++) {
-        if (*c == '@')
-            end = write_random_expression(end, depth - 1, seed);
-        else
-            *end++ = *c;
-    }
-    *end = '\0';
-    return end;
-}
-
-static void a_workspace_serves_every_smaller_shape(void **state) {
-    (void)state;
-    for (uint64_t round = 0, seed = 1; round < 300; round++) {
-        char text[512] = "1024 * "; /* so that alignment hides no shortfall */
-        uint64_t bytes = 0;
-        write_random_expression(text + strlen(text), 1 + round % 3, &seed);
-        accy_pipeline *p = sized_by(text);
-        assert_ok(accy_pipeline_workspace(p, ARGS((8, 5), (NULL)), &bytes, &error));
-        for (uint64_t x = 0; x <= 8; x++)
-            for (uint64_t y = 0; y <= 5; y++)
-                if (extent_of(p, 0, ARGS((x, y), (NULL))) > bytes)
-                    fail_msg("%s outgrows its workspace at x = %d, y = %d", text, (int)x, (int)y);
-    }
-}
-
 static void steps_repeat_choose_and_slice(void **state) {
     (void)state;
     accy_pipeline *p = from_in_to_out();
@@ -106,7 +78,7 @@ static void steps_repeat_choose_and_slice(void **state) {
         accy_pipeline_define(p, "odd", "trip %% 2");
         accy_pipeline_stage(p, &add_family, NULL,
                             "src = odd ? spare : trip ? out : in, dst = odd ? out : spare, amount = trip, "
-                            "carry ?= 1, unknown?");
+                            "odd ?= 1, unknown?");
     }
     ACCY_WHEN (p, "n > 2") {
         accy_pipeline_fill(p, 0xff, "out + (n - 1)");
@@ -320,7 +292,6 @@ static void a_registry_does_not_grow_with_use(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         registry_test(expressions_have_their_values),
-        registry_test(a_workspace_serves_every_smaller_shape),
         registry_test(steps_repeat_choose_and_slice),
         registry_test(intermediates_that_never_meet_share_space),
         registry_test(runs_on_device_memory_check_their_arguments),

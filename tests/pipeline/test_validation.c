@@ -42,6 +42,8 @@ static void wrong_arguments_name_the_stage_and_the_argument(void **state) {
         {"dst = out, src = in", "argument amount is missing"},
         {"src = in, amount = 1", "argument dst is missing"},
         {"dst = out, src = in, amount = 1, carry = 0", "argument carry is one too many"},
+        {"dst = out, src = in, amount = 1, n ?= min(m, 4)", "argument n has the unknown name m"},
+        {"dst = out, src = in, amount?", "argument amount is missing"},
         {"dst = out, src = floats, amount = 1", "argument src must be a buffer of i32, not of f32"},
         {"dst = out, src = n, amount = 1", "argument src must be a buffer"},
         {"dst = out, src = in, amount = in", "argument amount must be a scalar"},

@@ -11,6 +11,7 @@ static const char *const functions[] = {
 static uint32_t operand_count(const struct node *node) {
     switch (node->kind) {
     case NODE_SELECT: return 3;
+    case NODE_LOG2:
     case NODE_VIEW: return 1;
     default: return node->kind < COUNT(functions) && functions[node->kind] ? 2 : 0;
     }
@@ -25,6 +26,7 @@ static void use(struct expressions *e, uint32_t id) {
     if (!e->uses[id]++)
         for (uint32_t i = 0; i < operand_count(node); i++)
             use(e, operand(node, i));
+    e->uses[node->x] += node->kind == NODE_LOG2; /* which is written with many uses of its operand */
 }
 
 static bool can_define(const struct expressions *e, uint32_t id) {
@@ -82,6 +84,25 @@ static void write_call(const struct expressions *e, const struct node *node) {
     fputs(e->syntax->after_arguments, e->out);
 }
 
+/* Version 1 of the JSON has no logarithm, so it is a binary search among the answers from `low` to `high`. */
+static void write_log2(const struct expressions *e, uint32_t x, uint32_t low, uint32_t high) {
+    uint32_t middle = (low + high + 1) / 2;
+    if (low == high) {
+        write_number(e, low);
+        return;
+    }
+    open_call(e, functions[NODE_SELECT]);
+    open_call(e, functions[NODE_LT]);
+    write_node(e, x);
+    fputs(", ", e->out);
+    write_number(e, UINT64_C(1) << middle);
+    fprintf(e->out, "%s, ", e->syntax->after_arguments);
+    write_log2(e, x, low, middle - 1);
+    fputs(", ", e->out);
+    write_log2(e, x, middle, high);
+    fputs(e->syntax->after_arguments, e->out);
+}
+
 void write_meaning(const struct expressions *e, uint32_t id) {
     const accy_pipeline *p = e->pipeline;
     const struct node *node = &p->nodes[id];
@@ -91,6 +112,7 @@ void write_meaning(const struct expressions *e, uint32_t id) {
     case NODE_INDEX: write_name(e, p->steps[node->value].text); break;
     case NODE_MULTIPROCESSORS: write_name(e, "multiprocessors"); break;
     case NODE_BUFFER: write_name(e, p->buffers[node->value].name); break;
+    case NODE_LOG2: write_log2(e, node->x, 0, 63); break;
     case NODE_VIEW: write_node(e, node->x); break;
     default: write_call(e, node);
     }
