@@ -3,7 +3,6 @@
 #include "families/blocks/codec.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum {
     NODES_PER_BRANCH = 64,     /* at most, with those that the last branch needs */
@@ -67,27 +66,19 @@ static bool extends(const struct branch *branch, const struct record *winner) {
     return !compare_keys(&next, winner) && same_text(next.structure, winner->structure);
 }
 
-/* Sizing and preparing see every n up to the greatest, so the call cuts its extents to the branch's own. */
 static void add_branch(accy_pipeline *p, const accy_problem *problem, const struct branch *branch,
                        uint32_t number) {
-    char condition[256] = "", arguments[128] = "";
-    for (int i = 0; i < EXTENTS; i++) {
-        if (!has_extent(problem, i))
-            continue;
-        const char *name = extent_names[i];
-        uint64_t above = branch->first->extents[i] / 2, top = branch->last->extents[i];
-        size_t in_condition = strlen(condition), in_arguments = strlen(arguments);
-        (void)snprintf(condition + in_condition, sizeof condition - in_condition,
-                       "%s%s > %" PRIu64 " && %s <= %" PRIu64, in_condition ? " && " : "", name, above, name,
-                       top);
-        (void)snprintf(arguments + in_arguments, sizeof arguments - in_arguments,
-                       "%s%s = min(%s, %" PRIu64 ")", in_arguments ? ", " : "", name, name, top);
-    }
+    const char *condition = "";
+    for (int i = 0; i < EXTENTS; i++)
+        if (has_extent(problem, i))
+            condition = pipeline_text(
+                p, "%s%s%s > %" PRIu64 " && %s <= %" PRIu64, condition, *condition ? " && " : "",
+                extent_names[i], branch->first->extents[i] / 2, extent_names[i], branch->last->extents[i]);
     accy_pipeline_define(p, numbered_name("in_branch", number).text, "%s", condition);
     accy_pipeline_define(p, numbered_name("tuned", number).text, "%s + in_branch%u",
                          number > 1 ? numbered_name("tuned", number - 1).text : "0", number);
     ACCY_WHEN (p, "in_branch%u", number) {
-        call_structure(p, problem, branch->last->structure, "%s", arguments);
+        call_structure(p, problem, branch->last->structure, "");
     }
 }
 

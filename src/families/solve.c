@@ -1,8 +1,6 @@
 /* From a problem to the pipeline that solves it. */
 #include "families/families.h"
 
-#include <stdio.h>
-
 static void call_resolved(accy_pipeline *p, const accy_problem *problem, const char *arguments) {
     const struct structure *structure = NULL;
     if (pipeline_failed(p) || structure_for(problem, &structure, &p->error))
@@ -16,10 +14,9 @@ static void call_resolved(accy_pipeline *p, const accy_problem *problem, const c
 void call_structure(accy_pipeline *p, const accy_problem *problem, const char *structure,
                     const char *arguments, ...) {
     accy_problem named = *problem;
-    char text[MAX_PIPELINE_TEXT + 1];
     va_list args;
     va_start(args, arguments);
-    (void)vsnprintf(text, sizeof text, arguments, args);
+    const char *text = pipeline_vtext(p, arguments, args);
     va_end(args);
     named.structure = structure;
     if (!pipeline_failed(p) && !problem_resolve(&named, &p->registry->arena, &problem, &p->error))

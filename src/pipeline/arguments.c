@@ -54,7 +54,7 @@ accy_status check_requirement(const struct frame *frame, const struct step *step
     return status;
 }
 
-static bool overlap(struct span x, struct span y) {
+static bool overlap(struct area x, struct area y) {
     return x.bytes && y.bytes && x.address < y.address + y.bytes && y.address < x.address + x.bytes;
 }
 
@@ -84,17 +84,17 @@ accy_status check_overlaps(const struct frame *frame, accy_error *error) {
     return ACCY_OK;
 }
 
-static accy_status check_pointer(const struct buffer *buffer, struct span span, struct device *device,
+static accy_status check_pointer(const struct buffer *buffer, struct area area, struct device *device,
                                  accy_error *error) {
     uint32_t size = accy_type_size(buffer->type);
-    if (!span.address)
+    if (!area.address)
         return fail(error, ACCY_ERR_ARGUMENT, "%s is NULL, and must hold %" PRIu64 " bytes", buffer->name,
-                    span.bytes);
-    if (saturating_add(span.address, span.bytes) == UINT64_MAX)
+                    area.bytes);
+    if (saturating_add(area.address, area.bytes) == UINT64_MAX)
         return fail(error, ACCY_ERR_LIMIT, "%s would be larger than memory can be", buffer->name);
-    if (device && span.address % size)
+    if (device && area.address % size)
         return fail(error, ACCY_ERR_ARGUMENT, "%s is not aligned to %u bytes", buffer->name, size);
-    if (device && !device->ops->reaches(device, (void *)(uintptr_t)span.address))
+    if (device && !device->ops->reaches(device, (void *)(uintptr_t)area.address))
         return fail(error, ACCY_ERR_NO_DEVICE, "%s is not from accy_alloc, and the context has no GPU",
                     buffer->name);
     return ACCY_OK;
@@ -113,12 +113,12 @@ accy_status read_buffers(const accy_pipeline_args *args, struct device *device, 
     for (const struct step *step = p->steps; step < p->steps + p->step_count && step->kind == STEP_REQUIRE;
          step++)
         TRY(check_requirement(frame, step, error));
-    struct span workspace = {(uintptr_t)args->workspace, args->workspace ? args->workspace_bytes : 0};
+    struct area workspace = {(uintptr_t)args->workspace, args->workspace ? args->workspace_bytes : 0};
     for (uint32_t i = 0, next = 0; i < p->buffer_count && next < given; i++) {
         if (p->buffers[i].role == ACCY_INTERMEDIATE)
             continue;
         frame->buffers[i] =
-            (struct span){(uintptr_t)args->buffers[next++], frame_buffer_bytes(frame, &p->buffers[i])};
+            (struct area){(uintptr_t)args->buffers[next++], frame_buffer_bytes(frame, &p->buffers[i])};
         if (frame->buffers[i].bytes)
             TRY(check_pointer(&p->buffers[i], frame->buffers[i], device, error));
         if (overlap(frame->buffers[i], workspace))

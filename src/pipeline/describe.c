@@ -56,9 +56,9 @@ static const char *push_name(accy_pipeline *p, const struct name **list, const c
     return name->text;
 }
 
-void pipeline_lacks(accy_pipeline *p, const char *name) {
+void pipeline_optional_name(accy_pipeline *p, const char *name) {
     if (p)
-        push_name(p, &p->lacked, name, 0);
+        push_name(p, &p->optional_names, name, 0);
 }
 
 /* The array with room for one more element, or NULL. */

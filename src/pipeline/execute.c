@@ -91,19 +91,19 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
     struct launch_arg args[ACCY_MAX_PARAMS];
     for (uint32_t i = 0; i < links->count; i++) {
         const struct binding *binding = &links->bindings[i];
-        struct span span = binding->param.access ? frame_span(frame, binding->node)
-                                                 : (struct span){frame->values[binding->node].low, 0};
-        args[i] = (struct launch_arg){span.address, span.bytes};
-        bytes += span.bytes;
+        struct area area = binding->param.access ? frame_area(frame, binding->node)
+                                                 : (struct area){frame->values[binding->node].low, 0};
+        args[i] = (struct launch_arg){area.address, area.bytes};
+        bytes += area.bytes;
     }
     return submit(walk, &(struct work){walk, artifact->module, (uint32_t)blocks, .args = args}, artifact,
                   bytes);
 }
 
 static accy_status fill(const struct walk *walk, const struct frame *frame, const struct step *step) {
-    struct span span = frame_span(frame, step->node);
-    struct launch_arg filled = {span.address, span.bytes};
-    return span.bytes ? submit(walk, &(struct work){walk, .byte = step->byte, &filled}, NULL, span.bytes)
+    struct area area = frame_area(frame, step->node);
+    struct launch_arg filled = {area.address, area.bytes};
+    return area.bytes ? submit(walk, &(struct work){walk, .byte = step->byte, &filled}, NULL, area.bytes)
                       : ACCY_OK;
 }
 
@@ -122,8 +122,8 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
     for (uint32_t i = 0; i < p->buffer_count; i++) {
         if (p->buffers[i].role == ACCY_INTERMEDIATE)
             continue;
-        struct span given = frame_span(frame, binding++->node);
-        callee.buffers[i] = (struct span){given.address, frame_buffer_bytes(&callee, &p->buffers[i])};
+        struct area given = frame_area(frame, binding++->node);
+        callee.buffers[i] = (struct area){given.address, frame_buffer_bytes(&callee, &p->buffers[i])};
         if (given.bytes < callee.buffers[i].bytes)
             return fail(walk->error, ACCY_ERR_PIPELINE,
                         "%s: argument %s has %" PRIu64 " bytes, and needs %" PRIu64,
@@ -138,9 +138,9 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
 
 static accy_status begin_lives(const struct walk *walk, const struct frame *frame, const struct step *step) {
     EACH_SET_BIT (i, step->born) {
-        struct span span = frame->buffers[i];
-        if (span.bytes)
-            TRY(walk->device->ops->discard(walk->device, (void *)(uintptr_t)span.address, span.bytes,
+        struct area area = frame->buffers[i];
+        if (area.bytes)
+            TRY(walk->device->ops->discard(walk->device, (void *)(uintptr_t)area.address, area.bytes,
                                            walk->error));
     }
     return ACCY_OK;

@@ -72,8 +72,8 @@ uint64_t frame_buffer_bytes(const struct frame *frame, const struct buffer *buff
 
 uint64_t frame_above(const struct frame *frame, uint64_t intermediates, uint64_t base) {
     EACH_SET_BIT (i, intermediates) {
-        const struct span *span = &frame->buffers[i];
-        base = max_u64(base, saturating_add(span->address, round_up(span->bytes, WORKSPACE_ALIGNMENT)));
+        const struct area *area = &frame->buffers[i];
+        base = max_u64(base, saturating_add(area->address, round_up(area->bytes, WORKSPACE_ALIGNMENT)));
     }
     return base;
 }
@@ -84,7 +84,7 @@ uint64_t frame_place_intermediates(struct frame *frame, uint64_t base) {
     for (const uint8_t *i = p->placed; i < p->placed + p->placed_count; i++) {
         const struct buffer *buffer = &p->buffers[*i];
         frame->buffers[*i] =
-            (struct span){frame_above(frame, buffer->above, base), frame_buffer_bytes(frame, buffer)};
+            (struct area){frame_above(frame, buffer->above, base), frame_buffer_bytes(frame, buffer)};
         placed |= UINT64_C(1) << *i;
     }
     return frame_above(frame, placed, base);
@@ -97,11 +97,11 @@ accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error) {
     return ACCY_OK;
 }
 
-struct span frame_span(const struct frame *frame, uint32_t node) {
+struct area frame_area(const struct frame *frame, uint32_t node) {
     uint64_t skipped = 0;
     const struct node *at = &frame->pipeline->nodes[node];
     if (!at->roots)
-        return (struct span){0, 0};
+        return (struct area){0, 0};
     while (at->kind != NODE_BUFFER) {
         if (at->kind == NODE_SLICE)
             skipped =
@@ -110,7 +110,7 @@ struct span frame_span(const struct frame *frame, uint32_t node) {
                                      : frame->values[at->x].low ? at->y
                                                                 : at->z];
     }
-    struct span whole = frame->buffers[at->value];
+    struct area whole = frame->buffers[at->value];
     skipped = min_u64(skipped, whole.bytes);
-    return (struct span){whole.address + skipped, whole.bytes - skipped};
+    return (struct area){whole.address + skipped, whole.bytes - skipped};
 }

@@ -99,8 +99,11 @@ static accy_status bind(const accy_pipeline *p, const struct step *step, struct 
     return ACCY_OK;
 }
 
-/* A misspelt `name?` needs no check: it binds nothing, and its parameter is then missing or bound the same.
- */
+static bool is_known(const accy_pipeline *p, const struct name *scope, const char *name) {
+    return find_name(scope, name, strlen(name)) || find_name(p->optional_names, name, strlen(name));
+}
+
+/* A misspelt `name?` needs no check: it binds nothing, so its parameter is missing or bound the same. */
 static accy_status check_name(const accy_pipeline *p, const struct step *step, const struct draft *draft,
                               const struct argument *argument, accy_error *error) {
     bool is_grid = draft->artifact && same_text(argument->name, "grid");
@@ -109,6 +112,10 @@ static accy_status check_name(const accy_pipeline *p, const struct step *step, c
         return STAGE_ERROR(p, step, error, "argument %s must be a scalar", "grid");
     if (!exists && !argument->optional)
         return STAGE_ERROR(p, step, error, "argument %s is one too many: it has no such parameter",
+                           argument->name);
+    if (!exists && !argument->bare && !is_known(p, step->scope, argument->name) &&
+        !(step->callee && is_known(step->callee, step->callee->scope, argument->name)))
+        return STAGE_ERROR(p, step, error, "argument %s is no parameter, and no name that is declared",
                            argument->name);
     if (exists && !argument->bare && argument->unknown)
         return STAGE_ERROR(p, step, error, "argument %s has the unknown name %s", argument->name,

@@ -140,7 +140,7 @@ struct accy_pipeline {
     uint8_t placed[MAX_BUFFERS]; /* the intermediates in use, each after those that it lies above */
     uint32_t placed_count;
     const struct name *scope;
-    const struct name *lacked; /* parameters that others of its kind have, which `?=` may name */
+    const struct name *optional_names;
     uint32_t open[MAX_STEP_NESTING], depth;
     uint32_t call_depth;
     uint64_t unfolded_steps; /* with each call replaced by its callee's */
@@ -177,8 +177,8 @@ void *pipeline_alloc(accy_pipeline *p, size_t bytes);
  * expressions, arguments and messages with these, never in a buffer that could cut them short. */
 const char *pipeline_text(accy_pipeline *p, const char *format, ...) PRINTF(2);
 const char *pipeline_vtext(accy_pipeline *p, const char *format, va_list args);
-/* Says that the pipeline has no such parameter, though others of its kind do. */
-void pipeline_lacks(accy_pipeline *p, const char *name);
+/* Lets `?=` use a name that is not in scope, in the pipeline's stages and in calls of it. */
+void pipeline_optional_name(accy_pipeline *p, const char *name);
 /* An equal node that is in scope, or else a new one. */
 uint16_t pipeline_node(accy_pipeline *p, struct node node);
 /* Reports the pipeline's error or an open step, and otherwise closes it to changes. */
@@ -228,7 +228,7 @@ static inline uint64_t saturating_sub(uint64_t x, uint64_t y) {
     return x > y ? x - y : 0;
 }
 
-struct span {
+struct area {
     uint64_t address, bytes;
 };
 
@@ -237,7 +237,7 @@ struct frame {
     const accy_pipeline *pipeline;
     struct range scalars[MAX_SCALARS], multiprocessors;
     struct range values[MAX_NODES];
-    struct span buffers[MAX_BUFFERS];
+    struct area buffers[MAX_BUFFERS];
 };
 
 /* The range of a number other than a constant or an index, from those of its operands. */
@@ -254,7 +254,7 @@ uint64_t frame_above(const struct frame *frame, uint64_t intermediates, uint64_t
 /* The size of a workspace that holds `used` bytes wherever it starts. */
 accy_status with_slack(uint64_t used, uint64_t *bytes, accy_error *error);
 /* A slice past its buffer's end is empty, and so is node 0. */
-struct span frame_span(const struct frame *frame, uint32_t node);
+struct area frame_area(const struct frame *frame, uint32_t node);
 
 /* ---- survey.c ---- */
 

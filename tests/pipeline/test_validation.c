@@ -43,6 +43,8 @@ static void wrong_arguments_name_the_stage_and_the_argument(void **state) {
         {"src = in, amount = 1", "argument dst is missing"},
         {"dst = out, src = in, amount = 1, carry = 0", "argument carry is one too many"},
         {"dst = out, src = in, amount = 1, n ?= min(m, 4)", "argument n has the unknown name m"},
+        {"dst = out, src = in, amount = 1, m ?= 4",
+         "argument m is no parameter, and no name that is declared"},
         {"dst = out, src = in, amount?", "argument amount is missing"},
         {"dst = out, src = floats, amount = 1", "argument src must be a buffer of i32, not of f32"},
         {"dst = out, src = n, amount = 1", "argument src must be a buffer"},
@@ -59,6 +61,20 @@ static void wrong_arguments_name_the_stage_and_the_argument(void **state) {
         assert_invalid(p, cases[i][1]);
         assert_invalid(p, "mine, stage 2 (" ADD "): ");
     }
+}
+
+static void a_call_may_name_what_other_problems_have(void **state) {
+    (void)state;
+    accy_pipeline *sort = NULL, *right = declared(), *wrong = declared();
+    assert_ok(
+        accy_pipeline_for_problem(registry,
+                                  ACCY_STRUCT(accy_problem, .keys = ACCY_STRUCT(accy_key, .type = ACCY_I32),
+                                              .structure = "bitonic_block"),
+                                  &sort, &error));
+    accy_pipeline_call(right, sort, "keys_in = in, keys_out = out, stride ?= n, indices ?= middle");
+    accy_pipeline_call(wrong, sort, "keys_in = in, keys_out = out, strdie ?= n");
+    assert_ok(accy_pipeline_validate(right, &error));
+    assert_invalid(wrong, "argument strdie is no parameter");
 }
 
 static void results_must_be_written(void **state) {
@@ -204,6 +220,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         registry_test(missing_artifacts_and_versions),
         registry_test(wrong_arguments_name_the_stage_and_the_argument),
+        registry_test(a_call_may_name_what_other_problems_have),
         registry_test(results_must_be_written),
         registry_test(references_out_of_range),
         registry_test(syntax_errors_give_their_column),

@@ -122,6 +122,8 @@ static void declare_scalars(accy_pipeline *p, const accy_problem *problem) {
     for (uint32_t key = 0; key < problem->key_count; key++)
         if (problem->keys[key].nulls)
             accy_pipeline_scalar(p, numbered_name("validity_offset", key).text);
+        else
+            pipeline_optional_name(p, numbered_name("validity_offset", key).text);
     bool rows = problem->layout == ACCY_ROWS;
     accy_pipeline_define(p, "total", rows ? "rows * n" : "n");
     accy_pipeline_define(p, "in_extent", rows ? "total ? (rows - 1) * stride + n : 0" : "n");
@@ -158,6 +160,8 @@ accy_pipeline *problem_pipeline(accy_registry *registry, const accy_problem *pro
         for (uint32_t key = 0; key < port_copies(problem, port); key++)
             if (port_type(problem, port, key))
                 declare_port(p, problem, port, key);
+            else
+                pipeline_optional_name(p, port_name(port, key).text);
     return p;
 }
 

@@ -2,7 +2,6 @@
 #include "families/plain/plain.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 static const char *refuses_keys(const accy_problem *problem) {
     const accy_key *key = problem->keys;
@@ -35,10 +34,9 @@ static const char *refuses_other_values(const accy_problem *problem) {
 static accy_instance limited_instance(accy_pipeline *p, const accy_problem *problem, const char *name,
                                       uint32_t blocks) {
     uint64_t threads = option_value(problem, OPTION_PLAIN_THREADS);
-    char limit[128];
-    (void)snprintf(limit, sizeof limit,
-                   "structure %s with %" PRIu64 " threads takes at most %" PRIu64 " keys", name, threads,
-                   threads * blocks);
+    const char *limit =
+        pipeline_text(p, "structure %s with %" PRIu64 " threads takes at most %" PRIu64 " keys", name,
+                      threads, threads * blocks);
     accy_pipeline_require(p, limit, "n <= %" PRIu64, threads * blocks);
     return (accy_instance){sizeof(accy_instance), (uint32_t)threads};
 }

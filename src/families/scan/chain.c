@@ -16,6 +16,8 @@ enum { CONTROL_TICKETS, CONTROL_LISTED, CONTROL_SIZE = 16 };
 
 void begin_chain(accy_pipeline *p, const accy_problem *problem, uint32_t size, uint32_t totals,
                  uint32_t bytes) {
+    pipeline_optional_name(p, "control");
+    pipeline_optional_name(p, "published1");
     accy_pipeline_define(p, "tile_size", "%u", size);
     if (problem->layout == ACCY_SEGMENTS) {
         accy_pipeline_define(p, "chained", "rows && n > longest_packed");

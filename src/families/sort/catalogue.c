@@ -23,12 +23,10 @@ static void describe_auto(accy_pipeline *p, const accy_problem *problem) {
     }
     uint64_t fused = option_or(problem, OPTION_SORT_FUSED_UP_TO, policy_of(p)->fused_up_to);
     ACCY_WHEN (p, "n <= %u", ON_CHIP_LIMIT) {
-        call_structure(p, problem, "on_chip", "n = min(n, %u)", ON_CHIP_LIMIT);
+        call_structure(p, problem, "on_chip", "");
     }
     ACCY_WHEN (p, "n > %u && total && total <= %" PRIu64, ON_CHIP_LIMIT, fused) {
-        call_structure(p, problem, "onesweep_fused",
-                       "n = min(n, %" PRIu64 "), rows ?= min(rows, %" PRIu64 ")", fused,
-                       fused / ON_CHIP_LIMIT);
+        call_structure(p, problem, "onesweep_fused", "");
     }
     ACCY_WHEN (p, "n > %u && total > %" PRIu64, ON_CHIP_LIMIT, fused) {
         call_structure(p, problem, "onesweep", "");

@@ -2,8 +2,6 @@
  * reads only the best k groups again. Nothing is sampled and nothing can overflow, whatever the input. */
 #include "families/topk/topk.h"
 
-#include <stdio.h>
-
 enum { THREADS = 256, GREATEST_GROUP = 4096, WIDEST_TEAM = 8 };
 
 /* So large that the groups' scores take at most a sixteenth of the keys' bytes. */
@@ -86,11 +84,9 @@ TUNED_FAMILY(topk, group_best, 0, "the best key in each group of neighbours");
 /* The row's block reads length / group scores, and k * group elements. A power of two near the square root of
  * length / k balances them. */
 static void define_group(accy_pipeline *p, const accy_problem *problem) {
-    char product[256];
-    int used = snprintf(product, sizeof product, "%u", least_group(problem));
+    const char *product = pipeline_text(p, "%u", least_group(problem));
     for (uint32_t group = least_group(problem); group < GREATEST_GROUP; group *= 2)
-        used += snprintf(product + used, sizeof product - (size_t)used, " * (sparsity < %u ? 1 : 2)",
-                         2 * group * group);
+        product = pipeline_text(p, "%s * (sparsity < %u ? 1 : 2)", product, 2 * group * group);
     accy_pipeline_define(p, "sparsity", "length / k");
     accy_pipeline_define(p, "group", "%s", product);
 }

@@ -6,8 +6,6 @@
 #include "families/sort/multi_key/gather.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-
 /* The steps for one width of position. */
 struct series {
     accy_pipeline *p;
@@ -49,6 +47,8 @@ static struct series declare_series(accy_pipeline *p, const accy_problem *proble
     s.order_in_indices =
         problem->layout != ACCY_ROWS && accy_type_size(problem->index_type) == accy_type_size(position_type);
     s.word_bits = word_bits(&s);
+    pipeline_optional_name(p, "order");
+    pipeline_optional_name(p, "places");
     struct word widest = {0, (uint32_t)min_u64(s.word_bits, compound_bits(problem))};
     s.order = s.order_in_indices ? port_name(PORT_INDICES, 0) : declare(&s, "order", position_type, 1);
     s.places = declare(&s, "places", position_type, problem->layout == ACCY_SEGMENTS);
@@ -85,8 +85,7 @@ static void number_places(const struct series *s) {
 }
 
 static void sort_by_word(const struct series *s, struct word word) {
-    char words[64];
-    (void)snprintf(words, sizeof words, ", words = view(%s)", s->words.text);
+    const char *words = pipeline_text(s->p, ", words = view(%s)", s->words.text);
     ACCY_WHEN (s->p, "total") {
         gather(s, &gather_words_family, s->problem, (struct gather){.permutes = word.low > 0, .word = word},
                words);
@@ -107,8 +106,7 @@ static void sort_by_word(const struct series *s, struct word word) {
 
 static void copy_column(const struct series *s, struct gather options, const char *from, const char *to,
                         const char *strides) {
-    char arguments[128];
-    (void)snprintf(arguments, sizeof arguments, ", from = view(%s), to = view(%s)%s", from, to, strides);
+    const char *arguments = pipeline_text(s->p, ", from = view(%s), to = view(%s)%s", from, to, strides);
     /* Only the shape matters, so columns of one size share a kernel. */
     accy_problem shape = plain_sort(s->problem, ACCY_STRUCT(accy_key, .type = ACCY_U32));
     gather(s, &gather_column_family, &shape, options, arguments);

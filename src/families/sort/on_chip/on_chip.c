@@ -1,18 +1,15 @@
 #include "families/sort/on_chip/on_chip.h"
 #include "families/sort/on_chip/classes.h"
 
-#include <stdio.h>
-
 _Static_assert((int)ON_CHIP_LIMIT == TILE_SLOTS, "a row fills a tile at most");
 
 /* With a tile's rows that close, 32 bits hold the offset of any unit in it. */
 static void describe_rows(accy_pipeline *p, const accy_problem *problem) {
-    char rows_in_tile[256] = "";
     accy_pipeline_require(p, "structure on_chip takes rows of up to 4096 elements", "!rows || n <= %u",
                           ON_CHIP_LIMIT);
-    for (uint32_t run = TILE_SLOTS, used = 0; run > 2; run /= 2)
-        used += (uint32_t)snprintf(rows_in_tile + used, sizeof rows_in_tile - used, "n > %u ? %u : ", run / 2,
-                                   TILE_SLOTS / run);
+    const char *rows_in_tile = "";
+    for (uint32_t run = TILE_SLOTS; run > 2; run /= 2)
+        rows_in_tile = pipeline_text(p, "%sn > %u ? %u : ", rows_in_tile, run / 2, TILE_SLOTS / run);
     accy_pipeline_define(p, "tile_rows", "min(%s%u, ceil(%u, max(max(stride, out_stride), 1)))", rows_in_tile,
                          TILE_SLOTS / 2, (uint32_t)option_value(problem, OPTION_ON_CHIP_REACH));
     /* A count is checked even against a capacity of 0. */

@@ -107,6 +107,7 @@ static void begin_sort(accy_pipeline *p, const accy_instance *instance, uint32_t
                              value_units(problem));
     if (problem->index_type)
         accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_indices", problem->index_type, "total");
+    pipeline_optional_name(p, "histograms");
     accy_pipeline_fill(p, 0, "state");
     if (problem->layout == ACCY_SEGMENTS)
         accy_pipeline_stage(p, &onesweep_spans_family, instance,
@@ -169,7 +170,7 @@ void sort_by_passes(accy_pipeline *p, const accy_problem *problem, uint32_t abov
         if (passes)
             describe_passes(passes, problem, forms[i].settings, above);
         ACCY_WHEN (p, "%s && n >= %" PRIu64 " && n < %" PRIu64, has_work, forms[i].least, forms[i].end) {
-            accy_pipeline_call(p, passes, "n = min(n, %" PRIu64 ")", forms[i].end - 1);
+            accy_pipeline_call(p, passes, "");
         }
     }
 }
