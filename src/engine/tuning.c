@@ -20,8 +20,10 @@ accy_status accy_tuning_create(const char *path, accy_tuning **tuning, accy_erro
 }
 
 void accy_tuning_destroy(accy_tuning *tuning) {
-    if (tuning)
-        arena_free(&tuning->arena);
+    if (!tuning)
+        return;
+    arena_free(&tuning->arena);
+    free(tuning->slots);
     free(tuning);
 }
 
@@ -52,29 +54,40 @@ static accy_status no_table(accy_error *error) {
     return fail(error, ACCY_ERR_ARGUMENT, "the tuning table is NULL");
 }
 
-/* Where the record belongs in an ordered list: before those with its key. */
-static struct record **place_of(struct record **list, const struct record *record) {
-    while (*list && compare_keys(*list, record) < 0)
-        list = &(*list)->next;
-    return list;
-}
-
 static void accumulate(struct record *sum, uint64_t nanoseconds, uint32_t samples) {
     sum->samples += samples;
     double step = ((double)nanoseconds - (double)sum->nanoseconds) * samples / (double)sum->samples;
     sum->nanoseconds = (uint64_t)((double)sum->nanoseconds + step + 0.5);
 }
 
-static struct record *find_measurement(accy_tuning *tuning, const struct record *key, const char *structure) {
-    for (struct record *at = *place_of(&tuning->measurements, key); at && !compare_keys(at, key);
-         at = at->next)
-        if (same_text(at->structure, structure))
-            return at;
-    return NULL;
+/* The slot that holds this key's measurement of the structure, or else is free for it. */
+static struct record **slot_of(const accy_tuning *tuning, const struct record *key, const char *structure) {
+    uint64_t hash = hash_text(hash_text(hash_text(HASH_START, key->device), key->problem), structure);
+    for (int i = 0; i < EXTENTS; i++)
+        hash = hash_number(hash, key->extents[i]);
+    for (uint64_t at = random_next(&hash);; at++) {
+        struct record **slot = &tuning->slots[at % tuning->slot_count];
+        if (!*slot || (!compare_keys(*slot, key) && same_text((*slot)->structure, structure)))
+            return slot;
+    }
+}
+
+static accy_status make_room(accy_tuning *tuning, accy_error *error) {
+    if (2 * tuning->measurement_count < tuning->slot_count)
+        return ACCY_OK;
+    size_t count = 4 * (tuning->measurement_count + 1);
+    struct record **slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return out_of_memory(error);
+    free(tuning->slots);
+    tuning->slots = slots, tuning->slot_count = count;
+    for (struct record *record = tuning->measurements; record; record = record->next)
+        *slot_of(tuning, record, record->structure) = record;
+    return ACCY_OK;
 }
 
 static accy_status start_measurement(accy_tuning *tuning, const accy_tuning_key *key, const char *structure,
-                                     struct record **started, accy_error *error) {
+                                     struct record **slot, accy_error *error) {
     struct record *record = arena_alloc(&tuning->arena, sizeof *record);
     if (!record)
         return out_of_memory(error);
@@ -82,9 +95,9 @@ static accy_status start_measurement(accy_tuning *tuning, const accy_tuning_key 
     if (!(record->structure = arena_text(&tuning->arena, structure)))
         return out_of_memory(error);
     TRY(stamp_record(record->resolved, record, error));
-    struct record **place = place_of(&tuning->measurements, record);
-    record->next = *place;
-    *started = *place = record;
+    record->next = tuning->measurements;
+    *slot = tuning->measurements = record;
+    tuning->measurement_count++;
     return ACCY_OK;
 }
 
@@ -98,16 +111,17 @@ accy_status accy_tuning_add(accy_tuning *tuning, const accy_tuning_key *key, con
     if (!samples || !nanoseconds || nanoseconds > INT64_MAX)
         return fail(error, ACCY_ERR_ARGUMENT,
                     "a measurement needs samples, and a time from 1 to 2^63 - 1 ns");
+    TRY(make_room(tuning, error));
     /* The table grows with its keys, and not with their measurements. */
     struct arena scratch = {0};
     struct record wanted;
     accy_status status = read_key(key, &scratch, &wanted, error);
-    struct record *sum = status ? NULL : find_measurement(tuning, &wanted, structure);
+    struct record **sum = status ? NULL : slot_of(tuning, &wanted, structure);
     arena_free(&scratch);
     TRY(status);
-    if (!sum)
-        TRY(start_measurement(tuning, key, structure, &sum, error));
-    accumulate(sum, nanoseconds, samples);
+    if (!*sum)
+        TRY(start_measurement(tuning, key, structure, sum, error));
+    accumulate(*sum, nanoseconds, samples);
     return ACCY_OK;
 }
 
@@ -116,9 +130,33 @@ static void round_extents(struct record *record) {
         record->extents[i] = bucket_top(record->extents[i]);
 }
 
+/* By bucket first, so that one walk along the winners finds every place. */
+static int compare_measurements(const void *left, const void *right) {
+    const struct record *x = *(struct record *const *)left, *y = *(struct record *const *)right;
+    struct record x_bucket = *x, y_bucket = *y;
+    round_extents(&x_bucket);
+    round_extents(&y_bucket);
+    int order = compare_keys(&x_bucket, &y_bucket);
+    return order ? order : compare_keys(x, y);
+}
+
+/* Uses up the slots, as room to sort in. */
+static void order_measurements(accy_tuning *tuning) {
+    size_t count = 0;
+    for (; tuning->measurements; tuning->measurements = tuning->measurements->next)
+        tuning->slots[count++] = tuning->measurements;
+    tuning->slot_count = 0;
+    if (count)
+        qsort(tuning->slots, count, sizeof *tuning->slots, compare_measurements);
+    while (count--) {
+        tuning->slots[count]->next = tuning->measurements;
+        tuning->measurements = tuning->slots[count];
+    }
+}
+
 /* Records of other builds stay: those may share the file. */
-static accy_status remove_winner(accy_tuning *tuning, const struct record *key, accy_error *error) {
-    for (struct record **at = place_of(&tuning->winners, key); *at && !compare_keys(*at, key);) {
+static accy_status remove_winner(struct record **at, const struct record *key, accy_error *error) {
+    while (*at && !compare_keys(*at, key)) {
         accy_status status = check_current(key->resolved, *at, error);
         if (status == ACCY_ERR_NO_MATCH)
             at = &(*at)->next;
@@ -130,10 +168,13 @@ static accy_status remove_winner(accy_tuning *tuning, const struct record *key, 
     return ACCY_OK;
 }
 
-/* Decides the first key among the measurements, and takes its own off them. */
-static accy_status decide_first(accy_tuning *tuning, double margin, uint32_t *winners, accy_error *error) {
+/* Decides the first key among the measurements, and takes its own off them. *place moves along the winners.
+ */
+static accy_status decide_first(accy_tuning *tuning, struct record ***place, double margin, uint32_t *winners,
+                                accy_error *error) {
     struct record *fastest = tuning->measurements, *second = NULL, *rest = fastest->next;
-    for (; rest && !compare_keys(rest, fastest); rest = rest->next) {
+    size_t taken = 1;
+    for (; rest && !compare_keys(rest, fastest); rest = rest->next, taken++) {
         if (rest->nanoseconds < fastest->nanoseconds) {
             second = fastest;
             fastest = rest;
@@ -143,16 +184,17 @@ static accy_status decide_first(accy_tuning *tuning, double margin, uint32_t *wi
     }
     struct record winner = *fastest;
     round_extents(&winner);
+    while (**place && compare_keys(**place, &winner) < 0)
+        *place = &(**place)->next;
     if (second)
-        TRY(remove_winner(tuning, &winner, error));
-    tuning->measurements = rest;
+        TRY(remove_winner(*place, &winner, error));
+    tuning->measurements = rest, tuning->measurement_count -= taken;
     if (!second ||
         (double)(second->nanoseconds - winner.nanoseconds) * 100 < margin * (double)winner.nanoseconds)
         return ACCY_OK;
-    struct record **place = place_of(&tuning->winners, &winner);
-    winner.next = *place;
+    winner.next = **place;
     *fastest = winner;
-    *place = fastest;
+    **place = fastest;
     ++*winners;
     return ACCY_OK;
 }
@@ -164,8 +206,9 @@ accy_status accy_tuning_pick(accy_tuning *tuning, double margin_percent, uint32_
         return no_table(error);
     if (!(margin_percent >= 0))
         return fail(error, ACCY_ERR_ARGUMENT, "the margin must be 0 percent or more");
-    while (tuning->measurements)
-        TRY(decide_first(tuning, margin_percent > 0 ? margin_percent : DEFAULT_MARGIN_PERCENT, &count,
+    order_measurements(tuning);
+    for (struct record **place = &tuning->winners; tuning->measurements;)
+        TRY(decide_first(tuning, &place, margin_percent > 0 ? margin_percent : DEFAULT_MARGIN_PERCENT, &count,
                          error));
     if (winners)
         *winners = count;

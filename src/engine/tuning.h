@@ -20,6 +20,9 @@ struct record {
 struct accy_tuning {
     struct arena arena;
     struct record *measurements;
+    /* Finds a measurement by hash, and is at most half full. With no slots, it is made from the list. */
+    struct record **slots;
+    size_t slot_count, measurement_count;
     struct record *winners; /* in order, with those of other devices and versions */
 };
 

@@ -1,12 +1,11 @@
 /* A table as text: a line with the version, a line for each winner, and "end", which shows that it is whole.
  */
+#include "base/replace.h"
 #include "engine/tuning.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -186,53 +185,24 @@ accy_status tuning_read(accy_tuning *tuning, const char *path, accy_error *error
     return status;
 }
 
-static bool write_all(int file, const char *text) {
-    for (size_t left = strlen(text); left;) {
-        ssize_t written = write(file, text, left);
-        if (written < 0 && errno != EINTR)
-            return false;
-        text += written < 0 ? 0 : written;
-        left -= written < 0 ? 0 : (size_t)written;
-    }
-    return !fsync(file);
-}
-
-static int create_beside(const char *path, char *name, size_t size) {
-    for (unsigned attempt = 0;; attempt++) {
-        (void)snprintf(name, size, "%s.%ld.%u", path, (long)getpid(), attempt);
-        int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file >= 0 || errno != EEXIST)
-            return file;
-    }
-}
-
 static accy_status replace_file(const char *path, const char *text, accy_error *error) {
-    char temporary[PATH_MAX + 32];
+    struct replacement file;
     struct stat old;
-    bool exists = !stat(path, &old);
-    if (exists && !S_ISREG(old.st_mode))
+    if (!stat(path, &old) && !S_ISREG(old.st_mode))
         return fail(error, ACCY_ERR_FILE, "cannot write the tuning table %s: it is not a regular file", path);
-    int file = create_beside(path, temporary, sizeof temporary);
-    if (file < 0)
-        return file_error("write", path, error);
-    if (exists)
-        (void)fchmod(file, old.st_mode & 0777);
-    accy_status status = write_all(file, text) ? ACCY_OK : file_error("write", path, error);
-    if (close(file) && !status)
-        status = file_error("write", path, error);
-    if (!status && rename(temporary, path))
-        status = file_error("write", path, error);
-    if (status)
-        (void)unlink(temporary);
+    bool replaced = replacement_open(&file, path) && fputs(text, file.stream) >= 0 &&
+                    replacement_close(&file) && replacement_commit(&file);
+    accy_status status = replaced ? ACCY_OK : file_error("write", path, error);
+    replacement_discard(&file);
     return status;
 }
 
 accy_status accy_tuning_save(const accy_tuning *tuning, const char *path, accy_error *error) {
-    char *text = NULL, linked[PATH_MAX];
+    char *text = NULL;
     if (!tuning || !path)
         return fail(error, ACCY_ERR_ARGUMENT, "the tuning table%s is NULL", tuning ? "'s path" : "");
     TRY(tuning_encode(tuning, &text, error));
-    accy_status status = replace_file(realpath(path, linked) ? linked : path, text, error);
+    accy_status status = replace_file(path, text, error);
     free(text);
     return status;
 }

@@ -207,6 +207,26 @@ static void a_save_keeps_links_and_permissions(void **state) {
     assert_non_null(strstr(read_file(path), "accy tuning 1\n"));
 }
 
+/* Added out of order and in two rounds, with several keys to a bucket: the greatest of those decides. */
+static void many_keys_get_their_own_winners(void **state) {
+    (void)state;
+    enum { KEYS = 256 };
+    uint32_t winners = 0;
+    for (uint64_t i = 0; i < 2 * KEYS; i++) {
+        uint64_t n = 1 + i * 77 % KEYS, digit_time = is_power_of_two(n) ? 1000 : 3000;
+        assert_ok(accy_tuning_add(table, KEY(n), i < KEYS ? SPLIT : DIGIT, i < KEYS ? 2000 : digit_time, 1,
+                                  &error));
+    }
+    assert_ok(accy_tuning_pick(table, 0, &winners, &error));
+    assert_int_equal(winners, KEYS);
+    uint64_t top = 1;
+    for (const struct record *winner = table->winners; winner; winner = winner->next, top *= 2) {
+        assert_int_equal(winner->extents[EXTENT_N], top);
+        assert_string_equal(winner->structure, DIGIT);
+    }
+    assert_int_equal(top, 2 * KEYS);
+}
+
 static void misuse_is_refused(void **state) {
     (void)state;
     const char *structure = NULL;
@@ -240,6 +260,7 @@ int main(void) {
         TABLE_TEST(every_truncation_is_found),
         TABLE_TEST(a_failed_save_leaves_the_file_whole),
         TABLE_TEST(a_save_keeps_links_and_permissions),
+        TABLE_TEST(many_keys_get_their_own_winners),
         TABLE_TEST(misuse_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
