@@ -20,14 +20,9 @@ const struct cli_option structure_options[] = {
 
 /* Before the work, so that a bad name wastes none of it. */
 static accy_status open_outputs(accy_error *error) {
-    for (enum output_kind kind = 0; kind < OUTPUT_KINDS; kind++) {
+    for (enum output_kind kind = 0; kind < OUTPUT_KINDS; kind++)
         if (output_paths[kind])
             TRY(output_open(output_paths[kind], &streams[kind], error));
-        for (enum output_kind other = 0; other < kind; other++)
-            if (streams[kind] == stdout && streams[other] == stdout)
-                return usage_error(error,
-                                   "two outputs would both go to standard output; name a file for one");
-    }
     return ACCY_OK;
 }
 

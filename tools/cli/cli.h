@@ -5,10 +5,11 @@
 #include "base/base.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* ---- options.c ---- */
 
-enum { CLI_MAX_REPEATS = 16, CLI_MAX_GROUPS = 8 };
+enum { CLI_MAX_REPEATS = 16, CLI_MAX_GROUPS = 10 };
 
 struct cli_list {
     const char *of[CLI_MAX_REPEATS];
@@ -82,7 +83,9 @@ void print_man_page(const struct cli_program *program);
 /* ---- messages.c ---- */
 
 void set_program_name(const char *name);
-/* A line on standard error, after the program's name. */
+/* Gives `shown`: the text with each byte that a terminal might act on as \xNN, cut short to fit. */
+const char *cli_escape(const char *text, size_t size, char *shown, size_t capacity);
+/* A line on standard error, after the program's name. It is escaped, as progress is. */
 void cli_note(const char *format, ...) PRINTF(1);
 /* Rewrites one line on standard error, if that is a terminal. Clear it before printing results. */
 void cli_progress(const char *format, ...) PRINTF(1);
@@ -94,8 +97,14 @@ enum { CLI_MAX_OUTPUTS = 4 };
 
 /* Opens an output; NULL and "-" are standard output. A regular file is written under a temporary name, and
  * cli_main puts all outputs in place once the command has succeeded and every one is written in full. So a
- * command neither closes the stream nor checks its writes. */
+ * command neither closes the stream nor checks its writes. Two outputs may not share a file. */
 accy_status output_open(const char *path, FILE **stream, accy_error *error);
+/* What writing to an open output does to what a file holds. */
+enum output_effect { KEEPS, REPLACES, OVERWRITES };
+enum output_effect output_effect_on(FILE *stream, const struct stat *file);
+static inline bool same_file(const struct stat *x, const struct stat *y) {
+    return x->st_dev == y->st_dev && x->st_ino == y->st_ino;
+}
 /* Commits or discards the outputs, by the command's status, and gives the final status. */
 accy_status outputs_finish(accy_status status, accy_error *error);
 

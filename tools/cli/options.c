@@ -1,7 +1,11 @@
 /* From a command line to a command's options and operands, and from its status to the exit status. */
+#define _GNU_SOURCE
 #include "cli/cli.h"
 
+#include <fcntl.h>
+#include <getopt.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char *read_digits(const char *text, uint64_t *number) {
     const char *first = text;
@@ -62,6 +66,8 @@ accy_status cli_type(const char *name, const char *value, accy_type *type, accy_
 
 static accy_status store(const struct cli_option *option, const char *name, const char *value,
                          accy_error *error) {
+    if (option->given)
+        *option->given = true;
     if (option->text)
         *option->text = value;
     if (option->number && !cli_number(value, option->number))
@@ -77,65 +83,85 @@ static accy_status store(const struct cli_option *option, const char *name, cons
     return ACCY_OK;
 }
 
-static const struct cli_option *find_option(const struct cli_command *command, struct suggestion *name) {
-    for (size_t group = 0; group < CLI_MAX_GROUPS && command->options[group]; group++)
-        for (const struct cli_option *option = command->options[group]; option->names; option++)
-            if (find_in(option->names, ", ", name) >= 0)
-                return option;
-    return NULL;
+static bool help, version, man;
+static const struct cli_option common_options[] = {
+    {"-h, --help", .given = &help}, {"--version", .given = &version}, {"--man", .given = &man}, {0}};
+
+/* A command's options, as getopt_long takes them. It gives a long name as FIRST_LONG plus its position. */
+enum { OPERAND = 1, FIRST_LONG = 256, MAX_OPTIONS = 128 };
+struct grammar {
+    char letters[2 * MAX_OPTIONS + sizeof "-:"];
+    struct option longs[MAX_OPTIONS + 1];
+    uint32_t long_count;
+    const struct cli_option *option_of[FIRST_LONG + MAX_OPTIONS];
+};
+
+static void add_options(struct grammar *grammar, const struct cli_option *option) {
+    for (; option->names && grammar->long_count < MAX_OPTIONS; option++) {
+        const char *name = strstr(option->names, "--");
+        if (name != option->names) {
+            grammar->option_of[(int)option->names[1]] = option;
+            char *end = grammar->letters + strlen(grammar->letters);
+            end[0] = option->names[1], end[1] = option->value ? ':' : '\0';
+        }
+        if (name) {
+            int code = FIRST_LONG + (int)grammar->long_count;
+            grammar->option_of[code] = option;
+            grammar->longs[grammar->long_count++] =
+                (struct option){name + 2, option->value ? required_argument : no_argument, NULL, code};
+        }
+    }
 }
 
-#define COMMON_NAMES "--help --version"
-
-/* Reads the option at **words, as `--name value`, `--name=value`, `-n value` or `-nvalue`. */
-static accy_status read_option(const struct cli_command *command, char ***words, accy_error *error) {
-    const char *word = **words;
+/* `code` is what getopt_long made of the word. It would take an abbreviation, which a new option can break.
+ */
+static accy_status read_option(const struct grammar *grammar, int code, const char *word, accy_error *error) {
+    bool is_long = word[1] == '-', refused = code == '?' || code == ':';
+    const struct cli_option *option = grammar->option_of[refused ? (is_long ? optopt : optopt & 0xff) : code];
     char name[64];
-    bool is_long = word[1] == '-';
-    size_t length = is_long ? strcspn(word, "=") : 2;
-    const char *value = word[length] ? word + length + (word[length] == '=') : NULL;
-    (void)snprintf(name, sizeof name, "%.*s", (int)length, word);
-    const struct cli_option *option = find_option(command, &(struct suggestion){name});
-    if (!option || (!is_long && value && !option->value)) {
-        struct suggestion suggestion = {is_long ? name : word};
-        (void)find_option(command, &suggestion);
-        (void)find_in(COMMON_NAMES, " ", &suggestion);
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    struct suggestion suggestion = {name};
+    if (!option || (is_long && find_in(option->names, ", ", &suggestion) < 0)) {
+        for (size_t i = 0; i < COUNT(grammar->option_of); i++)
+            if (grammar->option_of[i])
+                (void)find_in(grammar->option_of[i]->names, ", ", &suggestion);
         return unknown_name(&suggestion, "option", error);
     }
-    if (option->given)
-        *option->given = true;
-    if (!option->value)
-        return value ? usage_error(error, "%s takes no value", name) : ACCY_OK;
-    if (!value && !(*words)[1])
-        return usage_error(error, "%s needs a value: %s", name, option->value);
-    return store(option, name, value ? value : *++*words, error);
+    if (!is_long)
+        (void)snprintf(name, sizeof name, "%.2s", option->names);
+    if (refused)
+        return option->value ? usage_error(error, "%s needs a value: %s", name, option->value)
+                             : usage_error(error, "%s takes no value", name);
+    return store(option, name, optarg == word + 2 && *optarg == '=' ? optarg + 1 : optarg, error);
 }
 
-/* Gathers the operands at the front of `words`. */
-static accy_status read_words(const struct cli_command *command, char **words, accy_error *error) {
-    uint32_t count = 0;
-    bool options_ended = false;
-    for (char **word = words; *word; word++) {
-        if (options_ended || **word != '-' || same_text(*word, "-"))
-            words[count++] = *word;
-        else if (same_text(*word, "--"))
-            options_ended = true;
+/* Gathers the operands at the front of `words`, whose first is passed over. `command` may be NULL. */
+static accy_status read_words(const struct cli_command *command, int count, char **words, uint32_t *operands,
+                              accy_error *error) {
+    struct grammar grammar = {"-:"};
+    add_options(&grammar, common_options);
+    for (size_t group = 0; command && group < CLI_MAX_GROUPS && command->options[group]; group++)
+        add_options(&grammar, command->options[group]);
+    for (int code, at = 1; (code = getopt_long(count, words, grammar.letters, grammar.longs, NULL)) != -1;
+         at = optind) {
+        if (code == OPERAND)
+            words[(*operands)++] = optarg;
         else
-            TRY(read_option(command, &word, error));
+            TRY(read_option(&grammar, code, words[at], error));
     }
-    words[count] = NULL;
-    if (count < command->least_operands)
-        return usage_error(error, "an operand is missing: %s", command->operands);
-    if (count > command->most_operands)
-        return usage_error(error, "'%s' is one operand too many", words[command->most_operands]);
+    while (optind < count)
+        words[(*operands)++] = words[optind++];
+    words[*operands] = NULL;
     return ACCY_OK;
 }
 
-static bool has_word(char **words, const char *wanted) {
-    for (; *words && !same_text(*words, "--"); words++)
-        if (same_text(*words, wanted))
-            return true;
-    return false;
+static accy_status run_command(const struct cli_command *command, char **operands, uint32_t count,
+                               accy_error *error) {
+    if (count < command->least_operands)
+        return usage_error(error, "an operand is missing: %s", command->operands);
+    if (count > command->most_operands)
+        return usage_error(error, "'%s' is one operand too many", operands[command->most_operands]);
+    return command->run(operands, error);
 }
 
 static accy_status find_command(const struct cli_program *program, const char *name,
@@ -149,40 +175,48 @@ static accy_status find_command(const struct cli_program *program, const char *n
     return unknown_name(&suggestion, "command", error);
 }
 
-static accy_status dispatch(const struct cli_program *program, char **words,
+static accy_status dispatch(const struct cli_program *program, int argc, char **argv,
                             const struct cli_command **command, accy_error *error) {
-    bool help = has_word(words, "--help") || has_word(words, "-h");
+    int passed = 0;
+    uint32_t operands = 0;
     if (!program->commands[0]->name) {
         *command = program->commands[0];
     } else {
-        if (*words && same_text(*words, "help"))
-            help = true, words++;
-        if (*words && **words != '-')
-            TRY(find_command(program, *words++, command, error));
+        if (argc > 1 && same_text(argv[1], "help"))
+            help = true, passed++;
+        if (passed + 1 < argc && *argv[passed + 1] != '-')
+            TRY(find_command(program, argv[++passed], command, error));
     }
-    if (help) {
+    accy_status status = read_words(*command, argc - passed, argv + passed, &operands, error);
+    if (help)
         print_help(program, *command);
-    } else if (has_word(words, "--version")) {
+    else if (version)
         printf("%s %s\n", program->name, accy_version());
-    } else if (has_word(words, "--man")) {
+    else if (man)
         print_man_page(program);
-    } else if (*command) {
-        TRY(read_words(*command, words, error));
-        return (*command)->run(words, error);
-    } else {
-        struct suggestion suggestion = {*words};
-        if (*words && find_in(COMMON_NAMES, " ", &suggestion) < 0 && *suggestion.nearest)
-            return unknown_name(&suggestion, "option", error);
-        return usage_error(error, "a command must come first");
-    }
+    else if (*command)
+        return status ? status : run_command(*command, argv + passed, operands, error);
+    else
+        return usage_error(error, "%s%sa command must come first", status ? error->message : "",
+                           status ? "; " : "");
     return ACCY_OK;
+}
+
+/* The next file to be opened would take a closed stream's number, and get its messages. These stand-ins can
+ * be neither read nor written. */
+static void fill_closed_streams(void) {
+    int descriptor = 0;
+    while ((descriptor = open("/", O_PATH)) >= 0 && descriptor <= STDERR_FILENO) {
+    }
+    (void)close(descriptor);
 }
 
 int cli_main(const struct cli_program *program, int argc, char **argv) {
     const struct cli_command *command = NULL;
     accy_error error = {0};
     set_program_name(program->name);
-    accy_status status = outputs_finish(dispatch(program, argv + (argc > 0), &command, &error), &error);
+    fill_closed_streams();
+    accy_status status = outputs_finish(dispatch(program, argc, argv, &command, &error), &error);
     cli_progress_clear();
     if (status)
         cli_note("%s", error.message);
