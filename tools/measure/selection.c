@@ -1,5 +1,7 @@
 #include "selection.h"
 
+#include "engine/tuning.h"
+
 #include <inttypes.h>
 
 enum {
@@ -12,14 +14,14 @@ enum {
 
 static accy_type type;
 static uint64_t n, rows, k, times = 1, least, most;
-static bool wide;
+static bool wide, n_given, rows_given, k_given;
 
 const struct cli_option workload_options[] = {
     {"--type", "T", "another type of key", .type = &type},
     {"--wide", NULL, "indices and payloads of 64 bits, not 32", .given = &wide},
-    {"--n", "N", "another length of the array, or of a row", .number = &n},
-    {"--rows", "N", "another number of rows", .number = &rows},
-    {"-k, --k", "N", "another k, for top-k", .number = &k},
+    {"--n", "N", "another length of the array, or of a row", .number = &n, .given = &n_given},
+    {"--rows", "N", "another number of rows", .number = &rows, .given = &rows_given},
+    {"-k, --k", "N", "another k, for top-k", .number = &k, .given = &k_given},
     {"--times", "N", "this many times the elements: more rows, or a longer array", .number = &times},
     {"--least", "N", "run at each power of two from N elements up to --most", .number = &least},
     {"--most", "N", "at most N elements; a range ends at 2^28 by default", .number = &most},
@@ -105,9 +107,12 @@ static accy_status visit_workloads(const struct selection *selection, accy_conte
     if (!least && selection->sweeps && !sized)
         v.least = LEAST_SWEPT;
     if (!most && device.device == ACCY_DEVICE_ORACLE)
-        v.most = !selection->counts ? MOST_ON_ORACLE : sized && !least ? UINT64_MAX : MOST_COUNTED;
+        v.most = selection->counts ? MOST_COUNTED : MOST_ON_ORACLE;
     else if (!most)
         v.most = v.least ? min_u64(MOST_SWEPT, device.memory_bytes / BYTES_PER_ELEMENT) : UINT64_MAX;
+    /* A default limit gives way to any size that was asked for. */
+    if (!most)
+        v.most = sized && !least ? UINT64_MAX : max_u64(v.most, bucket_top(max_u64(least, k)));
     TRY(selection->begin ? selection->begin(&device, error) : ACCY_OK);
 
     uint32_t failures = 0, count = 0;
@@ -127,6 +132,8 @@ static accy_status visit_workloads(const struct selection *selection, accy_conte
 
 accy_status visit_selection(const struct selection *selection, accy_error *error) {
     struct workload w;
+    if ((n_given && !n) || (rows_given && !rows) || (k_given && !k) || !times)
+        return usage_error(error, "--n, --rows, -k and --times are at least 1");
     if (most && least > most)
         return usage_error(error, "--least is above --most");
     for (uint32_t i = 0; name_at(selection, i); i++)

@@ -1,10 +1,11 @@
 /* accy tune */
 #include "selection.h"
 
+#include "base/replace.h"
 #include "engine/tuning.h"
 
-#include <limits.h>
-#include <sys/stat.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 enum { FINAL_ROUNDS = 2 };
@@ -24,7 +25,6 @@ static const struct cli_option options[] = {
 static const char *const defaults[] = {"u32", "i32",       "f32",        "u32-pairs", "u32-argsort", "u64",
                                        "i64", "u64-pairs", "f64-normal", "long-rows", "topk",        NULL};
 
-static accy_tuning *tuning;
 static accy_device_info device;
 
 static accy_status time_structure(struct trial *trial, const char *structure, struct timing *timing,
@@ -66,19 +66,66 @@ static accy_status find_challenger(struct trial *trial, const accy_problem *prob
 
 /* Only the default and the fastest candidate meet in the table, so that two candidates that tie cannot keep
  * each other from winning. They are timed afresh, because the least of many noisy times is too low. */
-static accy_status hold_final(struct trial *trial, const accy_tuning_key *key, const char *challenger,
-                              double *seconds, accy_error *error) {
-    const char *finalists[] = {"auto", challenger};
-    struct timing timings[FINAL_ROUNDS * COUNT(finalists)];
-    for (size_t i = 0; i < COUNT(timings); i++)
-        TRY(time_structure(trial, finalists[i % 2], &timings[i], error));
-    TRY(trial_verify(trial, false, error));
-    for (size_t i = 0; i < COUNT(timings); i++) {
-        seconds[i % 2] += timings[i].seconds / FINAL_ROUNDS;
-        TRY(accy_tuning_add(tuning, key, finalists[i % 2], max_u64((uint64_t)(1e9 * timings[i].seconds), 1),
-                            timings[i].samples, error));
+struct final {
+    const accy_tuning_key *key;
+    const char *finalists[2];
+    struct timing timings[2 * FINAL_ROUNDS];
+    double seconds[2];
+    bool won; /* by the second */
+};
+
+static accy_status hold_final(struct trial *trial, struct final *final, accy_error *error) {
+    for (size_t i = 0; i < COUNT(final->timings); i++) {
+        TRY(time_structure(trial, final->finalists[i % 2], &final->timings[i], error));
+        final->seconds[i % 2] += final->timings[i].seconds / FINAL_ROUNDS;
     }
-    return accy_tuning_pick(tuning, (double)margin, NULL, error);
+    return trial_verify(trial, false, error);
+}
+
+static accy_status enter_final(accy_tuning *tuning, struct final *final, accy_error *error) {
+    const char *winner = NULL;
+    for (size_t i = 0; i < COUNT(final->timings); i++)
+        TRY(accy_tuning_add(tuning, final->key, final->finalists[i % 2],
+                            max_u64((uint64_t)(1e9 * final->timings[i].seconds), 1),
+                            final->timings[i].samples, error));
+    TRY(accy_tuning_pick(tuning, (double)margin, NULL, error));
+    final->won =
+        !accy_tuning_resolve(tuning, final->key, &winner, NULL) && same_text(winner, final->finalists[1]);
+    return ACCY_OK;
+}
+
+/* Gives -1 on failure. Each holder removes the lock's file, so a waiter may get one that has lost its name.
+ */
+static int take_lock(const char *path) {
+    for (;;) {
+        struct stat held, named;
+        int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0666);
+        bool locked = lock >= 0 && !lockf(lock, F_LOCK, 0) && !fstat(lock, &held);
+        if (locked && !stat(path, &named) && same_file(&held, &named))
+            return lock;
+        if (lock >= 0)
+            (void)close(lock);
+        if (!locked)
+            return -1;
+    }
+}
+
+/* Reads, changes and saves the table under a lock, since other runs may share it. `final` may be NULL. */
+static accy_status update_table(struct final *final, accy_error *error) {
+    char path[PATH_MAX], lock_path[PATH_MAX + sizeof ".lock"];
+    bool resolved = resolve_path(output, path);
+    (void)snprintf(lock_path, sizeof lock_path, "%s.lock", resolved ? path : "");
+    int lock = resolved ? take_lock(lock_path) : -1;
+    if (lock < 0)
+        return fail(error, ACCY_ERR_FILE, "cannot write the tuning table %s: %s", output, strerror(errno));
+    accy_tuning *tuning = NULL;
+    accy_status status = accy_tuning_create(access(output, F_OK) ? NULL : output, &tuning, error);
+    status = status || !final ? status : enter_final(tuning, final, error);
+    status = status ? status : accy_tuning_save(tuning, output, error);
+    accy_tuning_destroy(tuning);
+    (void)unlink(lock_path);
+    (void)close(lock);
+    return status;
 }
 
 static accy_status tune_trial(struct trial *trial, accy_error *error) {
@@ -88,8 +135,7 @@ static accy_status tune_trial(struct trial *trial, accy_error *error) {
     accy_args shape = workload_shape(w);
     accy_tuning_key where = {sizeof where, 0, &device, &problem, shape.n, shape.rows, shape.k};
     struct candidate fastest;
-    const char *challenger = fastest.text, *winner = NULL;
-    double seconds[2] = {0};
+    const char *challenger = fastest.text;
     struct arena arena = {0};
     const accy_problem *resolved = NULL;
     accy_status status = problem_resolve(&problem, &arena, &resolved, error);
@@ -100,15 +146,16 @@ static accy_status tune_trial(struct trial *trial, accy_error *error) {
         printf("%-14s %16s %11s  no other candidate\n", w->name, size_text(w).text, "-");
         return ACCY_OK;
     }
-    TRY(hold_final(trial, &where, challenger, seconds, error));
-    bool won = !accy_tuning_resolve(tuning, &where, &winner, NULL) && same_text(winner, challenger);
+    struct final final = {&where, {"auto", challenger}};
+    TRY(hold_final(trial, &final, error));
+    TRY(update_table(&final, error));
     cli_progress_clear();
-    printf("%-14s %16s %11.1f  ", w->name, size_text(w).text, 1e6 * seconds[0]);
-    if (won)
-        printf("%s, %.2f times as fast\n", challenger, seconds[0] / seconds[1]);
+    printf("%-14s %16s %11.1f  ", w->name, size_text(w).text, 1e6 * final.seconds[0]);
+    if (final.won)
+        printf("%s, %.2f times as fast\n", challenger, final.seconds[0] / final.seconds[1]);
     else
         puts("the default");
-    return accy_tuning_save(tuning, output, error);
+    return ACCY_OK;
 }
 
 /* A failure shows when the table is saved. */
@@ -124,8 +171,10 @@ static void make_folders_of(const char *path) {
 static accy_status begin(const accy_device_info *opened, accy_error *error) {
     device = *opened;
     make_folders_of(output);
-    TRY(accy_tuning_save(tuning, output, error));
-    printf("%s, into %s\n%-14s %16s %11s  %s\n", device.name, output, "workload", "size", "default, us",
+    TRY(update_table(NULL, error));
+    char shown[PATH_MAX];
+    printf("%s, into %s\n%-14s %16s %11s  %s\n", device.name,
+           cli_escape(output, strlen(output), shown, sizeof shown), "workload", "size", "default, us",
            "choice");
     return ACCY_OK;
 }
@@ -136,11 +185,8 @@ static accy_status run(char **names, accy_error *error) {
         return usage_error(error, "the table needs a file: give -o FILE");
     if (!margin)
         return usage_error(error, "--margin is at least 1");
-    TRY(accy_tuning_create(access(output, F_OK) ? NULL : output, &tuning, error));
-    accy_status status = visit_selection(
+    return visit_selection(
         &(struct selection){names, defaults, .sweeps = true, .untuned = true, begin, tune_trial}, error);
-    accy_tuning_destroy(tuning);
-    return status;
 }
 
 const struct cli_command tune_command = {
@@ -152,7 +198,8 @@ const struct cli_command tune_command = {
         "Times each candidate for the named workloads, or for the common sorts and top-k, at each power of "
         "two from 2^12 elements, or at the one size that --n, --rows or --times gives. It checks the "
         "fastest one's results, and records it where it beats the default. The table is saved after each "
-        "size, and keeps what it holds for other devices, problems and sizes. `accy bench` shows every "
+        "size, and keeps what it holds for other devices, problems and sizes, those of another run at the "
+        "same time included. `accy bench` shows every "
         "workload. It needs a GPU, or --device oracle.",
     .options = {options, workload_options, device_options},
     .examples = "accy tune\n"
