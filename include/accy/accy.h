@@ -148,7 +148,8 @@ typedef struct accy_val {
 } accy_val;
 
 /* A user's function, compiled into the kernels. `build` runs once, while the plan is made, and describes
- * the result with the arithmetic, guards and loops of accy/ir.h. It has no memory or warp operations.
+ * the result with the arithmetic, guards and loops of accy/ir.h. It has no memory or warp operations,
+ * but accy_load_parameter reads values that may change from run to run, or between replays of a graph.
  * Arguments have the types that a load gives, except that f16 and bf16 come, and return, as f32. */
 typedef struct accy_function {
     accy_val (*build)(accy_builder *b, const accy_val *args, void *user);
@@ -215,7 +216,8 @@ enum {
     ACCY_EXCLUSIVE = 1 << 5,   /* scan: element i is left out of total i */
     ACCY_TOTALS = 1 << 6,      /* scan: also write each row's total to `totals` */
     ACCY_RUN_LENGTHS = 1 << 7, /* unique: also write `run_lengths` */
-    ACCY_RIGHT = 1 << 8        /* search: after the keys that tie with the needle, not before */
+    ACCY_RIGHT = 1 << 8,       /* search: after the keys that tie with the needle, not before */
+    ACCY_KEEP_STATUS = 1 << 9  /* runs only set bits of `status`, so one check serves many; you clear it */
 };
 
 typedef struct accy_problem {
@@ -289,12 +291,16 @@ typedef struct accy_args {
     void *totals;        /* one of result_type for each row */
     uint64_t *count_out; /* select, unique: how many were written */
     uint64_t *run_lengths;
-    uint32_t *status; /* optional; each run clears it first */
+    uint32_t *status; /* optional; each run clears it first, unless ACCY_KEEP_STATUS */
 
     /* With NULL and 0, the run draws on the context's stream-ordered pool. */
     void *workspace;
     uint64_t workspace_bytes;
     void *stream;
+
+    /* What the problem's functions read with accy_load_parameter. It is aligned to 4 bytes, and like any
+     * input must not change during the run. */
+    const void *parameters;
 } accy_args;
 
 /* Builds no kernel yet. With a NULL context, the plan can be sized and described but not run. */

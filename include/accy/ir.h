@@ -28,6 +28,7 @@ enum {
     ACCY_MAX_SHARED_ARRAYS = 32,
     ACCY_MAX_SHARED_BYTES = 227 << 10, /* a device may allow less; every one allows 64 KiB */
     ACCY_MAX_PREFETCH_BYTES = 128 << 10,
+    ACCY_MAX_PARAMETER_BYTES = 64 << 10,
     ACCY_MAX_NAME = 160 /* names are C identifiers */
 };
 
@@ -100,9 +101,12 @@ typedef struct accy_param_info {
 } accy_param_info;
 
 /* Parameters are passed in the order of their declaration. Declaring one again gives the same value.
- * Scalars are 32- or 64-bit integers. */
+ * Scalars are 32- or 64-bit integers or floats. */
 ACCY_API accy_val accy_param_at(accy_builder *b, accy_site site, const char *name, accy_type type,
                                 accy_access access);
+/* For an accy_function: the 32- or 64-bit number that lies `offset` bytes, a multiple of 4, into the run's
+ * `parameters`. In a kernel of your own it declares that buffer, of u32. */
+ACCY_API accy_val accy_load_parameter_at(accy_builder *b, accy_site site, accy_type type, uint64_t offset);
 /* A block's array, aligned to 16 bytes and unwritten at first. Declaring one again gives the same value. */
 ACCY_API accy_val accy_shared_at(accy_builder *b, accy_site site, const char *name, accy_type type,
                                  uint32_t count);
@@ -113,6 +117,7 @@ ACCY_API accy_val accy_float_at(accy_builder *b, accy_site site, accy_type type,
 ACCY_API accy_type accy_type_of(const accy_builder *b, accy_val value);
 
 #define accy_param(b, name, type, access) accy_param_at(b, ACCY_HERE, name, type, access)
+#define accy_load_parameter(b, type, offset) accy_load_parameter_at(b, ACCY_HERE, type, offset)
 #define accy_shared(b, name, type, count) accy_shared_at(b, ACCY_HERE, name, type, count)
 #define accy_const(b, type, bits) accy_const_at(b, ACCY_HERE, type, bits)
 #define accy_float(b, type, value) accy_float_at(b, ACCY_HERE, type, value)

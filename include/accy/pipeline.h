@@ -46,7 +46,7 @@ enum {
 };
 
 /* A launch is refused unless the scalar, if the kernel has it, is a multiple of `step` (default 1) from
- * `least` to `greatest`. */
+ * `least` to `greatest`. A signed scalar with no bound, other than the extent, may be negative. */
 typedef struct accy_bound {
     const char *scalar;
     uint64_t least, greatest, step;
@@ -166,6 +166,10 @@ ACCY_API accy_status accy_artifact_describe(accy_artifact *artifact, accy_artifa
  * one that the callee defines or would take for another accy_problem. A launch also takes `grid`; a grid of 0
  * is skipped. NULL is an empty list.
  *
+ * An argument that is one number may be negative, or for a kernel's float a decimal such as 1.5e-3. A scalar
+ * may hold a negative number, extended to 64 bits, or a float's bits. Pass those on by name or by `?:`: a run
+ * that does arithmetic on them on their way to a kernel is refused.
+ *
  * The first error sticks. Validating, describing, sizing, preparing or running reports it, and closes the
  * pipeline to changes. A pipeline holds up to 512 expression nodes and 64 scalars and buffers each; an
  * expression or argument list has up to 2047 characters; steps nest 16 deep, and calls 12. To be sized,
@@ -233,6 +237,18 @@ typedef struct accy_pipeline_args {
     uint64_t workspace_bytes;
     void *stream;
 } accy_pipeline_args;
+
+/* A float as one of the scalars. */
+static inline uint64_t accy_scalar_f32(float value) {
+    uint32_t bits;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+static inline uint64_t accy_scalar_f64(double value) {
+    uint64_t bits;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
 
 /* As for plans. The first two read only the scalars, and serve all values from 0 up to them. */
 ACCY_API accy_status accy_pipeline_workspace(accy_pipeline *p, const accy_pipeline_args *greatest,

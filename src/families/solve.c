@@ -30,7 +30,8 @@ accy_pipeline *start_solution(accy_registry *registry, const accy_problem *probl
         p->writes_whole_results = writes_whole_results(problem);
     }
     require_shape(p, problem);
-    accy_pipeline_fill(p, 0, "status");
+    if (!(problem->flags & ACCY_KEEP_STATUS))
+        accy_pipeline_fill(p, 0, "status");
     return p;
 }
 

@@ -19,7 +19,7 @@ accy_val accy_param_at(accy_builder *b, accy_site site, const char *name, accy_t
                        accy_access access) {
     if (!is_safe_name(name, ""))
         builder_misuse(b, site, "a parameter's name must be a C identifier");
-    else if (access > ACCY_UPDATE || !(access ? accy_type_size(type) != 0 : type_in(type, INTEGERS)))
+    else if (access > ACCY_UPDATE || !(access ? accy_type_size(type) != 0 : type_in(type, NUMBERS)))
         builder_misuse(b, site, "parameter %s cannot have type %s and access %u", name, accy_type_name(type),
                        access);
     if (builder_failed(b))

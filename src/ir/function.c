@@ -1,11 +1,34 @@
 /* A user's function is recorded as a small kernel whose parameters are its arguments. */
 #include "ir/builder.h"
 
+enum { FIRST_ARGUMENT = ACCY_MAX_PARAMS }; /* clear of the position of any real parameter */
+
 struct record {
     const struct inst *insts;
     uint32_t count, result;
     uint64_t hash;
 };
+
+static accy_val parameters(accy_builder *b, accy_site site) {
+    return accy_param_at(b, site, PARAMETERS, ACCY_U32, ACCY_READ);
+}
+
+/* Word by word, so that a block of any fields needs one alignment. */
+accy_val accy_load_parameter_at(accy_builder *b, accy_site site, accy_type type, uint64_t offset) {
+    uint32_t size = accy_type_size(type);
+    if (!type_in(type, NUMBERS))
+        builder_misuse(b, site, "a parameter is a 32- or 64-bit number, not %s", accy_type_name(type));
+    if (offset % 4 || offset > ACCY_MAX_PARAMETER_BYTES - size)
+        builder_misuse(b, site, "a parameter starts at a multiple of 4, and lies within %u bytes",
+                       ACCY_MAX_PARAMETER_BYTES);
+    accy_val words = parameters(b, site);
+    accy_val bits = accy_load_at(b, site, words, accy_literal((int64_t)(offset / 4)), ACCY_READ_ONLY);
+    if (size == 8) {
+        accy_val high = accy_load_at(b, site, words, accy_literal((int64_t)(offset / 4 + 1)), ACCY_READ_ONLY);
+        bits = accy_or(b, accy_cast(b, ACCY_U64, bits), accy_shl(b, accy_cast(b, ACCY_U64, high), 32));
+    }
+    return accy_bitcast_at(b, site, type, bits);
+}
 
 static accy_val replay(accy_builder *b, const accy_val *args, void *user) {
     const struct record *record = user;
@@ -17,18 +40,35 @@ static accy_val replay(accy_builder *b, const accy_val *args, void *user) {
         inst.uses = 0;
         for (uint32_t i = 0; i < inst.count; i++)
             inst.operand[i] = ids[inst.operand[i]];
-        ids[at] = inst.op == OP_PARAM ? builder_resolve(b, inst.site, args[inst.imm], inst.type)
-                                      : builder_emit(b, inst);
+        if (inst.op != OP_PARAM)
+            ids[at] = builder_emit(b, inst);
+        else
+            ids[at] = builder_resolve(b, inst.site,
+                                      inst.space ? parameters(b, inst.site) : args[inst.imm - FIRST_ARGUMENT],
+                                      inst.type);
     }
     return builder_value(b, record->insts[record->result].site, ids[record->result]);
 }
 
-/* Lets the function build on stand-ins for its arguments, and refuses all but arithmetic and regions. */
+static bool is_parameters(const accy_kernel *kernel, const struct inst *inst) {
+    return inst->op == OP_PARAM && inst->space && inst->type == ACCY_U32 &&
+           kernel->params[inst->imm].access == ACCY_READ &&
+           same_text(kernel->params[inst->imm].name, PARAMETERS);
+}
+
+static bool loads_parameter(const accy_kernel *kernel, const struct inst *inst) {
+    return inst->op == OP_LOAD && inst->width == 1 && inst->imm < ACCY_MAX_PARAMETER_BYTES &&
+           is_parameters(kernel, operand_of(kernel, inst, 0));
+}
+
+/* Lets the function build on stand-ins for its arguments, and refuses all but arithmetic, regions and
+ * parameters. */
 static void build(accy_builder *b, accy_function function, const struct function_type *type) {
     accy_site site = {"the function", 0};
     accy_val args[ACCY_MAX_FIELDS] = {{0}};
     for (uint32_t i = 0; i < type->count; i++) {
-        struct inst arg = {.op = OP_PARAM, .type = (uint8_t)type->args[i], .imm = i, .site = site};
+        struct inst arg = {
+            .op = OP_PARAM, .type = (uint8_t)type->args[i], .imm = FIRST_ARGUMENT + i, .site = site};
         args[i] = builder_value(b, site, builder_emit(b, arg));
     }
     uint32_t first = b->kernel->inst_count;
@@ -38,11 +78,10 @@ static void build(accy_builder *b, accy_function function, const struct function
     for (const struct inst *inst = b->kernel->insts + first; inst < b->kernel->insts + b->kernel->inst_count;
          inst++) {
         enum op_kind kind = op_info[inst->op].kind;
-        if (kind != KIND_PURE && kind != KIND_CONTROL && inst->op != OP_CONST)
+        if (kind != KIND_PURE && kind != KIND_CONTROL && inst->op != OP_CONST &&
+            !is_parameters(b->kernel, inst) && !loads_parameter(b->kernel, inst))
             builder_misuse(b, inst->site, "a function cannot use %s", op_info[inst->op].name);
     }
-    if (b->kernel->param_count)
-        builder_misuse(b, site, "a function cannot declare parameters");
     const struct inst *last = &b->kernel->insts[result];
     if (last->type != type->result)
         builder_misuse(b, last->site, "the function gives %s, not %s", accy_type_name(last->type),
@@ -94,4 +133,13 @@ accy_status function_record(accy_function *function, const struct function_type 
 
 uint64_t function_hash(accy_function function) {
     return function.build == replay ? ((const struct record *)function.user)->hash : 0;
+}
+
+uint32_t function_parameter_words(accy_function function) {
+    const struct record *record = function.user;
+    uint64_t words = 0;
+    for (uint32_t at = 1; function.build == replay && at < record->count; at++)
+        if (record->insts[at].op == OP_LOAD)
+            words = max_u64(words, record->insts[at].imm / 4 + 1);
+    return (uint32_t)words;
 }

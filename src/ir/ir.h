@@ -199,5 +199,8 @@ accy_status function_record(accy_function *function, const struct function_type 
                             accy_error *error);
 /* Of a recorded function's arithmetic; 0 for none. */
 uint64_t function_hash(accy_function function);
+/* The buffer behind accy_load_parameter, and how many of its u32 a recorded function reaches. */
+#define PARAMETERS "parameters"
+uint32_t function_parameter_words(accy_function function);
 
 #endif

@@ -28,6 +28,7 @@ accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, con
     TRY(read_arguments(p, theirs, args, error));
     uint64_t count = device ? min_u64(device->info.multiprocessors, MAX_MULTIPROCESSORS) : 0;
     frame->pipeline = p;
+    frame->computed = 0;
     frame->multiprocessors = device ? (struct range){count, count} : (struct range){1, MAX_MULTIPROCESSORS};
     for (uint32_t i = 0; i < p->scalar_count; i++)
         frame->scalars[i] = (struct range){args->scalars[i], args->scalars[i]};

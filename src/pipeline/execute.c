@@ -47,10 +47,28 @@ static accy_status submit(const struct walk *walk, struct work *work, const accy
     return status;
 }
 
+/* Arithmetic is unsigned and saturates, so what comes out of it is no negative number, and no float. */
+static bool is_computed(const struct frame *frame, uint32_t id) {
+    const struct node *nodes = frame->pipeline->nodes, *node = &nodes[id];
+    while (node->kind == NODE_SELECT)
+        node = &nodes[frame->values[node->x].low ? node->y : node->z];
+    return node->kind == NODE_SCALAR ? frame->computed >> node->value & 1 : node->kind != NODE_NUMBER;
+}
+
+static uint64_t scalar_bits(const struct frame *frame, const struct binding *binding) {
+    return (frame->values[binding->node].low | binding->literal) & value_mask(binding->param.type);
+}
+
 static accy_status check_scalar(const struct frame *frame, const struct step *step,
                                 const struct binding *binding, accy_error *error) {
     uint64_t value = frame->values[binding->node].low;
     accy_bound bound = binding->bound;
+    bool negative = binding->takes_negative && ~value <= bound.greatest;
+    if ((negative || type_in(binding->param.type, FLOATS)) && is_computed(frame, binding->node))
+        return fail(error, ACCY_ERR_LIMIT, "%s: %s comes out of unsigned arithmetic, so it cannot be %s",
+                    stage_text(frame->pipeline, step).text, bound.scalar, negative ? "negative" : "a float");
+    if (negative)
+        return ACCY_OK;
     if (value < bound.least || value > bound.greatest)
         return fail(error, ACCY_ERR_LIMIT, "%s: %s is %" PRIu64 ", and must be from %" PRIu64 " to %" PRIu64,
                     stage_text(frame->pipeline, step).text, bound.scalar, value, bound.least, bound.greatest);
@@ -92,7 +110,7 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
     for (uint32_t i = 0; i < links->count; i++) {
         const struct binding *binding = &links->bindings[i];
         struct area area = binding->param.access ? frame_area(frame, binding->node)
-                                                 : (struct area){frame->values[binding->node].low, 0};
+                                                 : (struct area){scalar_bits(frame, binding), 0};
         args[i] = (struct launch_arg){area.address, area.bytes};
         bytes += area.bytes;
     }
@@ -116,8 +134,11 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
     accy_error cause;
     callee.pipeline = p;
     callee.multiprocessors = frame->multiprocessors;
-    for (uint32_t i = 0; i < p->scalar_count; i++)
-        callee.scalars[i] = frame->values[binding++->node];
+    callee.computed = 0;
+    for (uint32_t i = 0; i < p->scalar_count; i++, binding++) {
+        callee.scalars[i] = frame->values[binding->node];
+        callee.computed |= (uint64_t)is_computed(frame, binding->node) << i;
+    }
     frame_evaluate(&callee, 1, p->node_count);
     for (uint32_t i = 0; i < p->buffer_count; i++) {
         if (p->buffers[i].role == ACCY_INTERMEDIATE)

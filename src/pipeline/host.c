@@ -16,6 +16,7 @@ struct mirrors {
     uint32_t count;
     uint8_t of_argument[MAX_BUFFERS];
     const struct mirror *status;
+    bool collects;
 };
 
 /* Buffers at one address share a mirror, so that work in place stays in place. */
@@ -35,10 +36,12 @@ static void plan_mirrors(const struct frame *frame, struct mirrors *mirrors) {
         mirror->host = host;
         mirror->bytes = max_u64(mirror->bytes, frame->buffers[i].bytes);
         mirror->is_operand |= role == ACCY_OPERAND;
-        mirror->uploads |= host && (role == ACCY_OPERAND || !p->writes_whole_results);
+        mirror->uploads |=
+            host && !p->buffers[i].optional && (role == ACCY_OPERAND || !p->writes_whole_results);
         mirror->downloads |= host && role == ACCY_RESULT && !p->buffers[i].optional;
         if (host && p->buffers[i].optional)
             mirrors->status = mirror;
+        mirrors->collects |= p->buffers[i].collects;
     }
 }
 
@@ -54,12 +57,12 @@ static accy_status stage_overwrites(struct mirrors *mirrors, accy_error *error) 
 }
 
 /* What a run that does not wait can only flag is an error here. */
-static accy_status check_status(struct device *device, const struct mirror *word, void *stream,
+static accy_status check_status(struct device *device, const struct mirrors *mirrors, void *stream,
                                 accy_error *error) {
-    uint32_t bits = 0;
-    TRY(device->ops->copy(device, COPY_TO_HOST, word->host, word->device, sizeof bits, stream, error));
+    uint32_t bits = 0, *word = mirrors->status->host;
+    TRY(device->ops->copy(device, COPY_TO_HOST, &bits, mirrors->status->device, sizeof bits, stream, error));
     TRY(device->ops->synchronize(device, stream, error));
-    memcpy(&bits, word->host, sizeof bits);
+    *word = mirrors->collects ? *word | bits : bits;
     if (bits & ACCY_BAD_OFFSETS)
         return fail(error, ACCY_ERR_ARGUMENT,
                     "a segment ends before it begins, leaves the buffer or overlaps others");
@@ -82,12 +85,14 @@ static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pi
         if (m->uploads)
             TRY(device->ops->copy(device, COPY_TO_DEVICE, m->device, m->host, m->bytes, args.stream, error));
     }
+    if (mirrors->status && mirrors->collects)
+        TRY(device->ops->fill(device, mirrors->status->device, 0, sizeof(uint32_t), args.stream, error));
     for (uint32_t i = 0; i < args.buffer_count; i++)
         buffers[i] = mirrors->of[mirrors->of_argument[i]].device;
     args.buffers = buffers;
     TRY(accy_pipeline_run(p, &args, error));
     /* A kernel's fault must show before any of the caller's arrays changes. */
-    TRY(mirrors->status ? check_status(device, mirrors->status, args.stream, error)
+    TRY(mirrors->status ? check_status(device, mirrors, args.stream, error)
                         : device->ops->synchronize(device, args.stream, error));
     for (const struct mirror *m = mirrors->of; m < end; m++)
         if (m->downloads)

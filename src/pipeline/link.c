@@ -22,8 +22,9 @@ static accy_status kernel_params(const accy_pipeline *p, const struct step *step
     TRY(artifact_build(draft->artifact, error));
     const accy_kernel *kernel = draft->artifact->kernel;
     for (uint32_t i = 0; i < kernel->param_count; i++)
-        draft->bindings[draft->count++] =
-            (struct binding){kernel->params[i], member_bound(&draft->artifact->member, &kernel->params[i])};
+        draft->bindings[draft->count++] = (struct binding){
+            kernel->params[i], member_bound(&draft->artifact->member, &kernel->params[i]),
+            .takes_negative = member_takes_negative(&draft->artifact->member, &kernel->params[i])};
     if (kernel->cooperative && !(draft->artifact->member.family.flags & ACCY_ANY_GRID))
         return STAGE_ERROR(p, step, error, "%s", "a family with a grid barrier needs ACCY_ANY_GRID");
     return ACCY_OK;
@@ -74,6 +75,17 @@ static bool is_left_out(const struct step *step, const char *param) {
     return false;
 }
 
+static accy_status bind_literal(const accy_pipeline *p, const struct step *step, const char *literal,
+                                struct binding *binding, accy_error *error) {
+    const accy_param_info *param = &binding->param;
+    bool is_float = type_in(param->type, FLOATS);
+    binding->node = is_float ? 0 : binding->node;
+    if (is_float ? !parse_float(literal, param->type, &binding->literal) : strpbrk(literal, ".eE") != NULL)
+        return STAGE_ERROR(p, step, error, "argument %s is of %s, and cannot be %s", param->name,
+                           accy_type_name(param->type), literal);
+    return ACCY_OK;
+}
+
 static accy_status bind(const accy_pipeline *p, const struct step *step, struct binding *binding,
                         accy_error *error) {
     const accy_param_info *param = &binding->param;
@@ -96,7 +108,7 @@ static accy_status bind(const accy_pipeline *p, const struct step *step, struct 
     if (operand && param->access != ACCY_READ)
         return STAGE_ERROR(p, step, error, "argument %s is written, and %s is an operand", param->name,
                            operand->name);
-    return ACCY_OK;
+    return argument && argument->literal ? bind_literal(p, step, argument->literal, binding, error) : ACCY_OK;
 }
 
 static bool is_known(const accy_pipeline *p, const struct name *scope, const char *name) {
@@ -108,8 +120,9 @@ static accy_status check_name(const accy_pipeline *p, const struct step *step, c
                               const struct argument *argument, accy_error *error) {
     bool is_grid = draft->artifact && same_text(argument->name, "grid");
     bool exists = is_grid || find_binding(draft, argument->name) >= 0;
-    if (is_grid && p->nodes[argument->node].roots)
-        return STAGE_ERROR(p, step, error, "argument %s must be a scalar", "grid");
+    if (is_grid &&
+        (p->nodes[argument->node].roots || (argument->literal && strpbrk(argument->literal, "-.eE"))))
+        return STAGE_ERROR(p, step, error, "argument %s must be a scalar that counts blocks", "grid");
     if (!exists && !argument->optional)
         return STAGE_ERROR(p, step, error, "argument %s is one too many: it has no such parameter",
                            argument->name);

@@ -169,3 +169,10 @@ accy_bound member_bound(const struct member *member, const accy_param_info *scal
     }
     return bound;
 }
+
+bool member_takes_negative(const struct member *member, const accy_param_info *scalar) {
+    for (const accy_bound *own = member->family.bounds; own && own->scalar; own++)
+        if (same_text(own->scalar, scalar->name))
+            return false;
+    return type_in(scalar->type, SIGNED) && !member_bound(member, scalar).least;
+}

@@ -23,6 +23,7 @@ enum port {
     PORT_TOTALS,
     PORT_COUNT_OUT,
     PORT_RUN_LENGTHS,
+    PORT_PARAMETERS,
     PORT_STATUS,
     PORT_KINDS
 };

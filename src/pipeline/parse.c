@@ -1,6 +1,10 @@
 /* Expressions and argument lists, by precedence climbing. Logic and comparisons become a few node kinds. */
 #include "pipeline/pipeline.h"
 
+#include <errno.h>
+#include <locale.h>
+#include <stdlib.h>
+
 enum { MAX_PARSE_DEPTH = 64 };
 
 struct parser {
@@ -203,6 +207,49 @@ uint16_t parse_expression(accy_pipeline *p, const char *text, bool of_buffer) {
     return node;
 }
 
+bool parse_float(const char *literal, accy_type type, uint64_t *bits) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), theirs = uselocale(plain);
+    fenv_t hosts = enter_default_float_mode();
+    char *end = NULL;
+    float narrow = 0;
+    double wide = 0;
+    errno = 0;
+    if (type == ACCY_F32)
+        narrow = strtof(literal, &end);
+    else
+        wide = strtod(literal, &end);
+    *bits = 0;
+    memcpy(bits, type == ACCY_F32 ? (void *)&narrow : (void *)&wide, accy_type_size(type));
+    bool fits = !*end && !errno;
+    (void)fesetenv(&hosts);
+    uselocale(theirs);
+    if (plain)
+        freelocale(plain);
+    return fits;
+}
+
+/* The argument's value if it is one number, which alone may have a sign, a point or an exponent. */
+static const char *literal(struct parser *s) {
+    accept(s, "");
+    const char *digits = s->at + (*s->at == '-'), *end = digits + strspn(digits, "0123456789.");
+    if (end > digits && (*end == 'e' || *end == 'E')) {
+        end += 1 + (end[1] == '-' || end[1] == '+');
+        end += strspn(end, "0123456789");
+    }
+    char next = end[strspn(end, " \t\n")];
+    if (end == digits || (next && next != ','))
+        return NULL;
+    const char *text = pipeline_text(s->p, "%.*s", (int)(end - s->at), s->at);
+    s->at = end;
+    return text;
+}
+
+static uint16_t integer(struct parser *s, const char *literal) {
+    errno = 0;
+    uint64_t value = *literal == '-' ? (uint64_t)strtoll(literal, NULL, 10) : strtoull(literal, NULL, 10);
+    return errno && *literal == '-' ? syntax_error(s, "the number is below -2^63") : number(s, value);
+}
+
 static const struct argument *argument(struct parser *s, const struct argument *earlier) {
     size_t length = word_length(s);
     const char *start = s->at;
@@ -218,10 +265,11 @@ static const struct argument *argument(struct parser *s, const struct argument *
     bool is_bare = !accept(s, "=");
     const char *end = s->at;
     s->at = is_bare ? start : s->at;
-    uint16_t node = is_bare ? word(s) : expression(s);
+    const char *spelt = is_bare ? NULL : literal(s);
+    uint16_t node = is_bare ? word(s) : spelt ? integer(s, spelt) : expression(s);
     s->at = is_bare ? end : s->at;
     *parsed = (struct argument){
-        earlier, memcpy(name, start, length), s->unknown ? 0 : node, s->lenient, is_bare, s->unknown};
+        earlier, memcpy(name, start, length), s->unknown ? 0 : node, s->lenient, is_bare, spelt, s->unknown};
     for (const struct argument *other = earlier; other && !s->unknown; other = other->next)
         if (!other->unknown && same_text(other->name, name))
             syntax_error(s, "the parameter is given twice");

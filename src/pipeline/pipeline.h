@@ -64,6 +64,7 @@ struct buffer {
     uint64_t above;                 /* the intermediates that lie below it in the workspace, as bits */
     const char *twin;               /* in a strict pipeline, the one operand that this result may be */
     bool optional;                  /* the status word, which need not be written, or given to a call */
+    bool collects;                  /* a status word that no run clears */
 };
 #define NO_STEP UINT32_MAX
 
@@ -72,6 +73,7 @@ struct argument {
     const char *name;
     uint16_t node;
     bool optional, bare;
+    const char *literal; /* its text, if it is one number and nothing more */
     const char *unknown; /* a name in an optional one's expression that is not in scope */
 };
 
@@ -82,6 +84,8 @@ struct binding {
     accy_param_info param;
     accy_bound bound; /* of a launch's scalar */
     uint16_t node;
+    bool takes_negative;
+    uint64_t literal; /* the bits of a float that the stage spells out; `node` is then 0 */
 };
 
 /* A call's bindings are the callee's scalars, then its operands and results. */
@@ -206,6 +210,9 @@ uint16_t parse_expression(accy_pipeline *p, const char *text, bool of_buffer);
 /* Of the next stage, which errors name by its target. */
 const struct argument *parse_arguments(accy_pipeline *p, const char *target, const char *text);
 
+/* The bits of the f32 or f64 nearest to an argument's literal. False if it is out of the type's range. */
+bool parse_float(const char *literal, accy_type type, uint64_t *bits);
+
 /* ---- link.c ---- */
 
 /* Binds every parameter of a launch or call, building the kernel if need be. */
@@ -236,6 +243,7 @@ struct area {
 struct frame {
     const accy_pipeline *pipeline;
     struct range scalars[MAX_SCALARS], multiprocessors;
+    uint64_t computed; /* the scalars that came out of a caller's arithmetic, as bits */
     struct range values[MAX_NODES];
     struct area buffers[MAX_BUFFERS];
 };

@@ -53,7 +53,7 @@ static accy_status resolve_shape(accy_problem *p, accy_error *error) {
 
 static accy_status check_outputs(const accy_problem *p, accy_error *error) {
     const char *name = operation_name(p->operation);
-    uint32_t foreign = p->flags & ~operation_of(p)->flags;
+    uint32_t foreign = p->flags & ~(operation_of(p)->flags | ACCY_KEEP_STATUS);
     REFUSE_IF(foreign, "%s does not take flags %#x", name, foreign);
     REFUSE_IF(p->value_bytes && !has_trait(p, TAKES_VALUES), "%s takes no values", name);
     REFUSE_IF(p->value_bytes > ACCY_MAX_VALUE_BYTES, "a value is at most %u bytes, not %u",
@@ -113,6 +113,13 @@ accy_status problem_resolve(const accy_problem *problem, struct arena *arena, co
     return *resolved ? ACCY_OK : out_of_memory(error);
 }
 
+uint32_t parameter_words(const accy_problem *problem) {
+    uint64_t words = function_parameter_words(problem->function);
+    for (uint32_t i = 0; i < problem->key_count; i++)
+        words = max_u64(words, function_parameter_words(problem->keys[i].function));
+    return (uint32_t)words;
+}
+
 static uint64_t hash_numbers(uint64_t hash, const uint64_t *numbers, size_t count) {
     for (size_t i = 0; i < count; i++)
         hash = hash_number(hash, numbers[i]);
@@ -121,7 +128,7 @@ static uint64_t hash_numbers(uint64_t hash, const uint64_t *numbers, size_t coun
 
 uint64_t problem_hash(const accy_problem *p) {
     const uint64_t own[] = {p->operation,
-                            p->flags,
+                            p->flags & ~ACCY_KEEP_STATUS,
                             p->value_bytes,
                             p->index_type,
                             p->layout,

@@ -9,6 +9,8 @@
  * `function_type` and bit range, and `offset_type` and `result_type` are set where they apply. */
 accy_status problem_resolve(const accy_problem *problem, struct arena *arena, const accy_problem **resolved,
                             accy_error *error);
+/* The u32 of a run's `parameters` that its functions reach. */
+uint32_t parameter_words(const accy_problem *problem);
 /* Of all in a resolved problem that a kernel may depend on. */
 uint64_t problem_hash(const accy_problem *problem);
 

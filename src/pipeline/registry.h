@@ -26,6 +26,8 @@ accy_status member_resolve(const accy_family *family, const accy_instance *insta
 uint64_t member_fingerprint(const struct member *member, const accy_kernel *kernel);
 /* What a launch may pass: the limits of the scalar's type, of the family's bounds and of the profile. */
 accy_bound member_bound(const struct member *member, const accy_param_info *scalar);
+/* Whether it may also pass any negative number of the type, extended to 64 bits. */
+bool member_takes_negative(const struct member *member, const accy_param_info *scalar);
 
 struct accy_artifact {
     accy_artifact *next;

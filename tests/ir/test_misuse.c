@@ -103,7 +103,10 @@ static void wrong_declarations(void **state) {
     REFUSED("C identifier", accy_param(b, "x) { trap; }", ACCY_U32, ACCY_SCALAR));
     REFUSED("C identifier", accy_param(b, NULL, ACCY_U32, ACCY_SCALAR));
     REFUSED("C identifier", accy_shared(b, "x\ntrap;", ACCY_U32, 1));
-    REFUSED("cannot have type f32", accy_param(b, "scale", ACCY_F32, ACCY_SCALAR));
+    REFUSED("cannot have type f16", accy_param(b, "scale", ACCY_F16, ACCY_SCALAR));
+    REFUSED("32- or 64-bit number, not u8", accy_load_parameter(b, ACCY_U8, 0));
+    REFUSED("multiple of 4", accy_load_parameter(b, ACCY_F32, 2));
+    REFUSED("within 65536 bytes", accy_load_parameter(b, ACCY_F64, ACCY_MAX_PARAMETER_BYTES - 4));
     REFUSED("cannot have type pred", accy_param(b, "flags", ACCY_PRED, ACCY_READ));
     REFUSED("declared again", accy_param(b, "input", ACCY_U32, ACCY_WRITE));
     REFUSED("declared again", accy_shared(b, "tile", ACCY_U32, 65));

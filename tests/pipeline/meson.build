@@ -1,6 +1,6 @@
 pipeline_fixture = files('fixture.c')
 device_tests += {'kernel': files('test_kernel.c')}
-foreach name : ['instances', 'pipelines']
+foreach name : ['instances', 'parameters', 'pipelines']
   device_tests += {name: [files('test_' + name + '.c'), pipeline_fixture]}
 endforeach
 foreach name : ['bounds', 'names', 'validation']

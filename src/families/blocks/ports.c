@@ -29,6 +29,8 @@ static const struct {
     [PORT_TOTALS] = {"totals", ACCY_RESULT, "rows", IN_ARGS(totals), "a reduce, or ACCY_TOTALS"},
     [PORT_COUNT_OUT] = {"count_out", ACCY_RESULT, "1", IN_ARGS(count_out), "a select or a unique"},
     [PORT_RUN_LENGTHS] = {"run_lengths", ACCY_RESULT, "n", IN_ARGS(run_lengths), "ACCY_RUN_LENGTHS"},
+    [PORT_PARAMETERS] = {PARAMETERS, ACCY_OPERAND, "1", IN_ARGS(parameters),
+                         "a function that calls accy_load_parameter"},
     [PORT_STATUS] = {"status", ACCY_RESULT, "has_status", IN_ARGS(status)},
 };
 
@@ -75,6 +77,7 @@ accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
     case PORT_TOTALS: return when(always || (problem->flags & ACCY_TOTALS), problem->result_type);
     case PORT_COUNT_OUT: return when(always, ACCY_U64);
     case PORT_RUN_LENGTHS: return when(problem->flags & ACCY_RUN_LENGTHS, ACCY_U64);
+    case PORT_PARAMETERS: return when(parameter_words(problem), ACCY_U32);
     default: return ACCY_U32;
     }
 }
@@ -136,6 +139,7 @@ static void declare_port(accy_pipeline *p, const accy_problem *problem, enum por
     struct port_name name = port_name(port, key);
     uint32_t width = port == PORT_VALUES_IN || port == PORT_VALUES_OUT ? value_units(problem)
                      : port <= PORT_KEYS_OUT || port == PORT_NEEDLES   ? problem->keys[key].fields
+                     : port == PORT_PARAMETERS                         ? parameter_words(problem)
                                                                        : 1;
     if (port == PORT_VALIDITY)
         accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "in_extent ? ceil(in_extent + %s, 8) : 0",
@@ -147,6 +151,7 @@ static void declare_port(accy_pipeline *p, const accy_problem *problem, enum por
         return;
     struct buffer *buffer = &p->buffers[p->buffer_count - 1];
     buffer->optional = port == PORT_STATUS;
+    buffer->collects = buffer->optional && (problem->flags & ACCY_KEEP_STATUS);
     if ((problem->flags & ACCY_IN_PLACE) && (port == PORT_KEYS_OUT || port == PORT_VALUES_OUT))
         buffer->twin = buffer[-(int)port_copies(problem, port)].name;
 }
