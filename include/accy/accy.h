@@ -69,7 +69,10 @@ enum {
     ACCY_BF16,
     ACCY_F32,
     ACCY_F64,
-    ACCY_PRED /* a truth value inside a kernel; never in memory */
+    ACCY_PRED, /* a truth value inside a kernel; never in memory */
+    /* These two are keys, but never a result_type or a function_type. */
+    ACCY_F8E4M3, /* e4m3fn: no infinities, and one NaN of each sign */
+    ACCY_F8E5M2
 };
 
 /* "u32" and so on; "none" for anything else. The string is static. */
@@ -150,7 +153,7 @@ typedef struct accy_val {
 /* A user's function, compiled into the kernels. `build` runs once, while the plan is made, and describes
  * the result with the arithmetic, guards and loops of accy/ir.h. It has no memory or warp operations,
  * but accy_load_parameter reads values that may change from run to run, or between replays of a graph.
- * Arguments have the types that a load gives, except that f16 and bf16 come, and return, as f32. */
+ * Arguments have the types that a load gives, except that narrow floats come, and return, as f32. */
 typedef struct accy_function {
     accy_val (*build)(accy_builder *b, const accy_val *args, void *user);
     void *user;
@@ -179,7 +182,7 @@ typedef struct accy_key {
     /* With `has_bits`, only bits [begin_bit, end_bit) of the order-preserving unsigned key count. */
     uint32_t has_bits, begin_bit, end_bit;
     /* With a function, an element is `fields` (default 1) values of `type`, which are its arguments, and
-     * elements are ordered by its result, of `function_type` (default `type`). */
+     * elements are ordered by its result, of `function_type` (default `type`; f32 for fp8). */
     uint32_t fields;
     accy_type function_type;
     accy_function function;
@@ -234,7 +237,8 @@ typedef struct accy_problem {
     accy_layout layout;
     accy_type offset_type; /* of begins and ends: a 32- or 64-bit integer, default i64 */
     accy_type count_type;  /* flat: read the count, of this type, from device memory; n is its capacity */
-    /* Scan, reduce: the type to accumulate and write, default the key's. f16 and bf16 accumulate in f32. */
+    /* Scan, reduce: the type to accumulate and write, default the key's, or f32 for fp8. f16 and
+     * bf16 accumulate in f32. */
     accy_type result_type;
     /* Scan and reduce combine with `function` (left, right) if there is one, else with `combine`. The
      * function must be associative, and `identity` holds the bits of its neutral element. For select,

@@ -6,9 +6,9 @@
 
 struct accy_context {
     struct device *device;
-    accy_tuning *tuning;              /* NULL without a table */
-    pthread_mutex_t lock;             /* of the next two */
-    accy_plan *sort_plans[ACCY_PRED]; /* accy_sort's, by type */
+    accy_tuning *tuning;               /* NULL without a table */
+    pthread_mutex_t lock;              /* of the next two */
+    accy_plan *sort_plans[TYPE_COUNT]; /* accy_sort's, by type */
     uint32_t sorts_running;
 };
 

@@ -2,7 +2,7 @@
 #include "ir/builder.h"
 
 accy_val accy_const_at(accy_builder *b, accy_site site, accy_type type, uint64_t bits) {
-    uint8_t known = type <= ACCY_PRED ? (uint8_t)type : ACCY_NONE;
+    uint8_t known = type < TYPE_COUNT ? (uint8_t)type : ACCY_NONE;
     struct inst inst = {.op = OP_CONST, .type = known, .imm = bits & value_mask(known), .site = site};
     return builder_value(b, site, builder_emit(b, inst));
 }
@@ -118,7 +118,7 @@ accy_val accy_logic3_at(accy_builder *b, accy_site site, uint8_t table, accy_val
 
 static accy_val retype(accy_builder *b, accy_site site, uint8_t op, accy_type type, accy_val x) {
     struct inst inst = {
-        .op = op, .type = type <= ACCY_PRED ? (uint8_t)type : ACCY_NONE, .count = 1, .site = site};
+        .op = op, .type = type < TYPE_COUNT ? (uint8_t)type : ACCY_NONE, .count = 1, .site = site};
     inst.operand[0] = builder_resolve(b, site, x, op == OP_CAST ? type : ACCY_U32);
     return builder_value(b, site, builder_emit(b, inst));
 }

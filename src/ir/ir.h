@@ -73,22 +73,29 @@ enum signature {
     SIGNATURE_CUSTOM
 };
 
+enum { TYPE_COUNT = ACCY_F8E5M2 + 1 };
+/* Those that an element in memory may have. */
+#define EACH_TYPE(type) for (accy_type type = ACCY_U8; type < TYPE_COUNT; type += 1 + (type + 1 == ACCY_PRED))
+
 #define TYPE_BIT(type) (1u << (type))
 enum {
     WORDS = TYPE_BIT(ACCY_U32) | TYPE_BIT(ACCY_I32),
     INTEGERS = WORDS | TYPE_BIT(ACCY_U64) | TYPE_BIT(ACCY_I64),
     SIGNED = TYPE_BIT(ACCY_I8) | TYPE_BIT(ACCY_I16) | TYPE_BIT(ACCY_I32) | TYPE_BIT(ACCY_I64),
     FLOATS = TYPE_BIT(ACCY_F32) | TYPE_BIT(ACCY_F64),
-    HALVES = TYPE_BIT(ACCY_F16) | TYPE_BIT(ACCY_BF16),
+    FP8 = TYPE_BIT(ACCY_F8E4M3) | TYPE_BIT(ACCY_F8E5M2),
+    HALVES = TYPE_BIT(ACCY_F16) | TYPE_BIT(ACCY_BF16) | FP8, /* moved as bits, and computed as f32 */
     NUMBERS = INTEGERS | FLOATS,
     PREDICATES = TYPE_BIT(ACCY_PRED)
 };
 
 static inline bool type_in(accy_type type, uint32_t set) {
-    return type <= ACCY_PRED && (set & TYPE_BIT(type));
+    return type < TYPE_COUNT && (set & TYPE_BIT(type));
 }
 /* The type in which an element is loaded and stored. */
 accy_type value_type(accy_type element);
+/* 0 for an integer. */
+uint32_t fraction_bits(accy_type type);
 accy_type unsigned_type(uint32_t bytes);
 /* ACCY_NONE for an unknown name. */
 accy_type type_named(const char *name);

@@ -2,20 +2,29 @@
 #include "ir/ops.h"
 
 static const struct {
-    char name[5];
-    uint8_t size, value;
-} types[] = {
-    [ACCY_NONE] = {"none", 0, ACCY_NONE}, [ACCY_U8] = {"u8", 1, ACCY_U32},
-    [ACCY_I8] = {"i8", 1, ACCY_I32},      [ACCY_U16] = {"u16", 2, ACCY_U32},
-    [ACCY_I16] = {"i16", 2, ACCY_I32},    [ACCY_U32] = {"u32", 4, ACCY_U32},
-    [ACCY_I32] = {"i32", 4, ACCY_I32},    [ACCY_U64] = {"u64", 8, ACCY_U64},
-    [ACCY_I64] = {"i64", 8, ACCY_I64},    [ACCY_F16] = {"f16", 2, ACCY_U32},
-    [ACCY_BF16] = {"bf16", 2, ACCY_U32},  [ACCY_F32] = {"f32", 4, ACCY_F32},
-    [ACCY_F64] = {"f64", 8, ACCY_F64},    [ACCY_PRED] = {"pred", 0, ACCY_PRED},
+    char name[8];
+    uint8_t size, value, fraction_bits;
+} types[TYPE_COUNT] = {
+    [ACCY_NONE] = {"none", 0, ACCY_NONE},
+    [ACCY_U8] = {"u8", 1, ACCY_U32},
+    [ACCY_I8] = {"i8", 1, ACCY_I32},
+    [ACCY_U16] = {"u16", 2, ACCY_U32},
+    [ACCY_I16] = {"i16", 2, ACCY_I32},
+    [ACCY_U32] = {"u32", 4, ACCY_U32},
+    [ACCY_I32] = {"i32", 4, ACCY_I32},
+    [ACCY_U64] = {"u64", 8, ACCY_U64},
+    [ACCY_I64] = {"i64", 8, ACCY_I64},
+    [ACCY_F16] = {"f16", 2, ACCY_U32, 10},
+    [ACCY_BF16] = {"bf16", 2, ACCY_U32, 7},
+    [ACCY_F32] = {"f32", 4, ACCY_F32, 23},
+    [ACCY_F64] = {"f64", 8, ACCY_F64, 52},
+    [ACCY_PRED] = {"pred", 0, ACCY_PRED},
+    [ACCY_F8E4M3] = {"f8e4m3", 1, ACCY_U32, 3},
+    [ACCY_F8E5M2] = {"f8e5m2", 1, ACCY_U32, 2},
 };
 
 static accy_type known(accy_type type) {
-    return type < COUNT(types) ? type : ACCY_NONE;
+    return type < TYPE_COUNT ? type : ACCY_NONE;
 }
 
 const char *accy_type_name(accy_type type) {
@@ -30,14 +39,19 @@ accy_type value_type(accy_type element) {
     return types[known(element)].value;
 }
 
+uint32_t fraction_bits(accy_type type) {
+    return types[known(type)].fraction_bits;
+}
+
 accy_type unsigned_type(uint32_t bytes) {
     return bytes == 1 ? ACCY_U8 : bytes == 2 ? ACCY_U16 : bytes == 4 ? ACCY_U32 : ACCY_U64;
 }
 
 accy_type type_named(const char *name) {
-    for (accy_type type = ACCY_U8; type <= ACCY_F64; type++)
+    EACH_TYPE (type) {
         if (same_text(name, types[type].name))
             return type;
+    }
     return ACCY_NONE;
 }
 

@@ -6,14 +6,21 @@
             return fail(error, ACCY_ERR_ARGUMENT, __VA_ARGS__); \
     } while (0)
 
+/* Nothing is ever rounded to fp8. */
+static accy_type computed_type(accy_type type) {
+    return type_in(type, FP8) ? ACCY_F32 : type;
+}
+
 static accy_status resolve_key(accy_key *key, const accy_problem *p, struct arena *arena, accy_error *error) {
     const char *name = operation_name(p->operation);
     REFUSE_IF(!accy_type_size(key->type), "a key has no valid type (%u)", key->type);
     key->descending = key->descending != 0;
     key->fields = key->fields ? key->fields : 1;
-    key->function_type = key->function_type ? key->function_type : key->type;
+    if (!key->function_type)
+        key->function_type = key->function.build ? computed_type(key->type) : key->type;
     uint32_t bits = 8 * accy_type_size(key->function_type);
-    REFUSE_IF(!bits, "a key's function_type is not valid (%u)", key->function_type);
+    REFUSE_IF(!bits || (key->function.build && type_in(key->function_type, FP8)),
+              "a key's function_type is not valid (%u)", key->function_type);
     REFUSE_IF(key->float_order > ACCY_TOTAL_ORDER, "there is no float order %u", key->float_order);
     REFUSE_IF(key->nulls > ACCY_NULLS_LAST, "there is no placement of nulls %u", key->nulls);
     REFUSE_IF(key->nulls && !has_trait(p, TAKES_COMPOUND), "%s takes no nulls", name);
@@ -76,8 +83,9 @@ static accy_status resolve_function(accy_problem *p, struct arena *arena, accy_e
         return function_record(
             &p->function, &(struct function_type){{function_value_type(key)}, ACCY_PRED, 1}, arena, error);
     }
-    p->result_type = p->result_type ? p->result_type : key;
-    REFUSE_IF(!accy_type_size(p->result_type), "result_type is not valid (%u)", p->result_type);
+    p->result_type = p->result_type ? p->result_type : computed_type(key);
+    REFUSE_IF(!accy_type_size(p->result_type) || type_in(p->result_type, FP8),
+              "result_type is not valid (%u)", p->result_type);
     REFUSE_IF(p->combine > ACCY_MAX, "there is no way to combine %u", p->combine);
     REFUSE_IF(p->function.build ? p->combine : p->identity,
               "give either combine, or a function and its identity");

@@ -50,6 +50,7 @@ enum distribution {
 };
 const char *distribution_name(enum distribution distribution);
 void generate(void *elements, accy_type type, uint64_t count, enum distribution distribution, uint64_t seed);
+accy_type random_type(uint64_t *state);
 
 /* Elements as zero-extended bits, and bits as numbers. Conversions round to nearest, or wrap. */
 uint64_t element_bits(const void *elements, accy_type type, uint64_t index);

@@ -20,27 +20,28 @@ void set_element_bits(void *elements, accy_type type, uint64_t index, uint64_t b
     memcpy((char *)elements + index * accy_type_size(type), &bits, accy_type_size(type));
 }
 
-static int fraction_bits(accy_type type) {
-    return type == ACCY_F16 ? 10 : type == ACCY_BF16 ? 7 : type == ACCY_F32 ? 23 : 52;
-}
-
 static uint64_t sign_bit(accy_type type) {
     return value_mask(type) / 2 + 1;
 }
 
 static uint64_t infinity_bits(accy_type type) {
-    return (sign_bit(type) - 1) & ~low_bits((uint32_t)fraction_bits(type));
+    return (sign_bit(type) - 1) & ~low_bits(fraction_bits(type));
+}
+
+/* Infinity, or the greatest number of a type that has none. */
+static uint64_t greatest_bits(accy_type type) {
+    return type == ACCY_F8E4M3 ? 0x7e : infinity_bits(type);
 }
 
 double bits_to_double(accy_type type, uint64_t bits) {
     uint64_t sign = sign_bit(type), magnitude = bits & (sign - 1);
     if (!type_in(type, FLOATS | HALVES))
         return type_in(type, SIGNED) ? (double)(int64_t)((bits ^ sign) - sign) : (double)bits;
-    int fraction = fraction_bits(type), exponent = (int)(magnitude >> fraction),
+    int fraction = (int)fraction_bits(type), exponent = (int)(magnitude >> fraction),
         bias = (int)(infinity_bits(type) >> fraction) / 2;
     uint64_t digits = (magnitude & low_bits((uint32_t)fraction)) | (uint64_t)(exponent > 0) << fraction;
-    double value = magnitude > infinity_bits(type) ? NAN
-                   : magnitude == infinity_bits(type)
+    double value = magnitude > greatest_bits(type) ? NAN
+                   : magnitude == infinity_bits(type) && type != ACCY_F8E4M3
                        ? INFINITY
                        : ldexp((double)digits, exponent + !exponent - bias - fraction);
     return bits & sign ? -value : value;
@@ -51,11 +52,11 @@ uint64_t double_to_bits(accy_type type, double value) {
         return (uint64_t)(int64_t)fmax(fmin(value, 0x1p62), -0x1p62) & value_mask(type);
     uint64_t sign = signbit(value) ? sign_bit(type) : 0, infinity = infinity_bits(type);
     if (!isfinite(value) || value == 0)
-        return isnan(value) ? sign_bit(type) - 1 : sign | (value == 0 ? 0 : infinity);
-    int fraction = fraction_bits(type), least = 1 - (int)(infinity >> fraction) / 2;
+        return isnan(value) ? sign_bit(type) - 1 : sign | (value == 0 ? 0 : greatest_bits(type));
+    int fraction = (int)fraction_bits(type), least = 1 - (int)(infinity >> fraction) / 2;
     int exponent = ilogb(value) > least ? ilogb(value) : least;
     uint64_t digits = (uint64_t)rint(ldexp(fabs(value), fraction - exponent));
-    return sign | min_u64(((uint64_t)(exponent - least) << fraction) + digits, infinity);
+    return sign | min_u64(((uint64_t)(exponent - least) << fraction) + digits, greatest_bits(type));
 }
 
 static double unit_interval(uint64_t *state) {
@@ -63,7 +64,7 @@ static double unit_interval(uint64_t *state) {
 }
 
 static uint64_t edge_bits(accy_type type, uint64_t random) {
-    uint64_t infinity = infinity_bits(type_in(type, FLOATS | HALVES) ? type : ACCY_F16);
+    uint64_t infinity = greatest_bits(type_in(type, FLOATS | HALVES) ? type : ACCY_F16);
     const uint64_t magnitudes[] = {
         0, 0, 1, sign_bit(type) - 1, infinity, infinity + 1, infinity - 1, random >> 8 | random << 56};
     return magnitudes[random % COUNT(magnitudes)] ^ (random & 8 ? sign_bit(type) : 0);
@@ -95,6 +96,11 @@ static uint64_t draw(accy_type type, enum distribution distribution, double plac
     default: own = random; break;
     }
     return is_float ? double_to_bits(type, 2000 * unit_interval(&own) - 1000) : random_next(&own);
+}
+
+accy_type random_type(uint64_t *state) {
+    accy_type type = (accy_type)(random_next(state) % TYPE_COUNT);
+    return accy_type_size(type) ? type : random_type(state);
 }
 
 void generate(void *elements, accy_type type, uint64_t count, enum distribution distribution, uint64_t seed) {

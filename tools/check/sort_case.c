@@ -201,7 +201,7 @@ void random_sort_case(struct sort_case *c, accy_operation operation, uint64_t *s
     *c = (struct sort_case){.problem.operation = operation, .seed = pick(state, 1000000)};
     accy_key *key = c->keys;
     accy_problem *problem = &c->problem;
-    key->type = ACCY_U8 + pick(state, ACCY_F64);
+    key->type = random_type(state);
     key->descending = pick(state, 2);
     key->float_order = pick(state, ACCY_TOTAL_ORDER + 1);
     if ((key->has_bits = !pick(state, 4))) {

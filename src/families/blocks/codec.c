@@ -37,10 +37,30 @@ void store_key(accy_builder *b, const accy_key *key, accy_val raw, accy_val inde
         accy_store(b, element_at(b, key, raw, index), i, element.field[i]);
 }
 
+/* Of a narrow float: the greatest magnitude that is no NaN. */
+static uint32_t greatest_bits(accy_type type) {
+    return (uint32_t)(value_mask(type) / 2 - (type == ACCY_F8E4M3 ? 1 : low_bits(fraction_bits(type))));
+}
+
+static accy_val is_nan(accy_builder *b, accy_type type, accy_val bits) {
+    if (type_in(type, HALVES))
+        return accy_gt(b, accy_and(b, bits, (uint32_t)value_mask(type) / 2), greatest_bits(type));
+    return accy_ne(b, accy_bitcast(b, type, bits), accy_bitcast(b, type, bits));
+}
+
+/* Its magnitude, moved to an f16's place, is 256 times too small. */
+static accy_val from_e4m3(accy_builder *b, accy_val bits) {
+    accy_val half = accy_shl(b, accy_add(b, bits, accy_and(b, bits, 0x80)), 7);
+    half = accy_select(b, is_nan(b, ACCY_F8E4M3, bits), 0x7fff, half);
+    return accy_mul(b, accy_from_f16(b, half), accy_float(b, ACCY_F32, 256));
+}
+
 accy_val number_from_bits(accy_builder *b, accy_type type, accy_val bits) {
     uint32_t spare = 32 - 8 * accy_type_size(type);
     switch (type) {
     case ACCY_F16: return accy_from_f16(b, bits);
+    case ACCY_F8E5M2: return accy_from_f16(b, accy_shl(b, bits, 8));
+    case ACCY_F8E4M3: return from_e4m3(b, bits);
     case ACCY_BF16: return accy_bitcast(b, ACCY_F32, accy_shl(b, bits, 16));
     case ACCY_I8:
     case ACCY_I16: return accy_shr(b, accy_bitcast(b, ACCY_I32, accy_shl(b, bits, spare)), spare);
@@ -65,12 +85,6 @@ static accy_val sign_mask(accy_builder *b, accy_type type, accy_val bits) {
     accy_val at_top = accy_shl(b, bits, width - 8 * accy_type_size(type));
     return accy_bitcast(
         b, word, accy_shr(b, accy_bitcast(b, word == ACCY_U64 ? ACCY_I64 : ACCY_I32, at_top), width - 1));
-}
-
-static accy_val is_nan(accy_builder *b, accy_type type, accy_val bits) {
-    if (type_in(type, HALVES))
-        return accy_gt(b, accy_and(b, bits, 0x7fff), type == ACCY_F16 ? 0x7c00 : 0x7f80);
-    return accy_ne(b, accy_bitcast(b, type, bits), accy_bitcast(b, type, bits));
 }
 
 accy_val key_has_twins(accy_builder *b, const accy_key *key, struct raw_key element) {
@@ -100,14 +114,36 @@ static accy_val float_code(accy_builder *b, const accy_key *key, accy_val bits) 
     return accy_select(b, is_nan(b, type, bits), nan_first ? accy_const(b, word, 0) : ones, code);
 }
 
+/* Conversions make all NaNs alike. These two keep their signs and payloads, for the orders that look. */
+static accy_val argument_from_bits(accy_builder *b, accy_type type, accy_val bits) {
+    accy_val number = number_from_bits(b, type, bits);
+    if (!type_in(type, HALVES) || type == ACCY_BF16)
+        return number;
+    accy_val sign = accy_and(b, sign_mask(b, type, bits), 0x80000000);
+    accy_val nan = accy_or(b, accy_or(b, sign, 0x7f800000), accy_shl(b, bits, 23 - fraction_bits(type)));
+    return accy_select(b, is_nan(b, type, bits), accy_bitcast(b, ACCY_F32, nan), number);
+}
+
+static accy_val bits_from_result(accy_builder *b, const accy_key *key, accy_val number) {
+    accy_type type = key->function_type;
+    accy_val bits = bits_from_number(b, type, number);
+    if (!type_in(type, HALVES) || key->float_order <= ACCY_NAN_LAST)
+        return bits;
+    accy_val wide = accy_bitcast(b, ACCY_U32, number);
+    accy_val payload = accy_max(b, accy_shr(b, accy_and(b, wide, 0x7fffff), 23 - fraction_bits(type)), 1);
+    accy_val sign = accy_and(b, accy_shr(b, wide, 16), 0x8000);
+    return accy_select(b, accy_ne(b, number, number),
+                       accy_or(b, accy_or(b, sign, greatest_bits(type)), payload), bits);
+}
+
 accy_val key_code(accy_builder *b, const accy_key *key, struct raw_key element) {
     accy_type type = key->function_type;
     accy_val code = element.field[0];
     if (key->function.build) {
         accy_val args[ACCY_MAX_FIELDS];
         for (uint32_t i = 0; i < key->fields; i++)
-            args[i] = number_from_bits(b, key->type, element.field[i]);
-        code = bits_from_number(b, type, key->function.build(b, args, key->function.user));
+            args[i] = argument_from_bits(b, key->type, element.field[i]);
+        code = bits_from_result(b, key, key->function.build(b, args, key->function.user));
     }
     uint64_t all = value_mask(type),
              flip = (type_in(type, SIGNED) ? all / 2 + 1 : 0) ^ (key->descending ? all : 0);

@@ -38,7 +38,8 @@ accy_val key_code(accy_builder *b, const accy_key *key, struct raw_key element);
 /* Of a key whose code is whole: whether it is -0 or a NaN, in an order where those tie with other bits. */
 accy_val key_has_twins(accy_builder *b, const accy_key *key, struct raw_key element);
 
-/* Between raw bits and the number that arithmetic works on: narrow integers are 32-bit, halves are f32. */
+/* Between raw bits and the number that arithmetic works on: narrow integers are 32-bit, and narrow floats
+ * f32. There is no way back to fp8. */
 accy_val number_from_bits(accy_builder *b, accy_type type, accy_val bits);
 accy_val bits_from_number(accy_builder *b, accy_type type, accy_val number);
 

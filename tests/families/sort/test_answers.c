@@ -22,7 +22,23 @@ struct answer {
         { .type = ACCY_F32, .descending = (is_descending), .float_order = (order) } \
     }
 
+static accy_val itself(accy_builder *b, const accy_val *args, void *user) {
+    (void)b, (void)user;
+    return args[0];
+}
+#define THROUGH_A_FUNCTION(narrow) \
+    {{.type = (narrow), .float_order = ACCY_TOTAL_ORDER, .function = {itself}}}, {"1 -nan nan 0 -2"}, \
+        "1 4 3 0 2"
+
 static const struct answer answers[] = {
+    {"a function keeps the sign of an f16 NaN", THROUGH_A_FUNCTION(ACCY_F16)},
+    {"a function keeps the sign of a bf16 NaN", THROUGH_A_FUNCTION(ACCY_BF16)},
+    {"a function keeps the sign of an e4m3 NaN", THROUGH_A_FUNCTION(ACCY_F8E4M3)},
+    {"a function keeps the sign of an e5m2 NaN", THROUGH_A_FUNCTION(ACCY_F8E5M2)},
+    {"e4m3 has numbers where infinity would be",
+     {{.type = ACCY_F8E4M3}},
+     {"448 nan 256 -448 0.25"},
+     "3 4 2 0 1"},
     {"a negative NaN is last at every length",
      {{.type = ACCY_F32}},
      {"-nan -nan -nan -nan -nan -nan 6:128"},

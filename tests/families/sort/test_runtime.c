@@ -11,7 +11,7 @@ static bool thorough;
 static void every_type_sorts_in_every_shape(void **state) {
     (void)state;
     const uint64_t shapes[][2] = {{thorough ? 100000 : 600, 8}, {1, thorough ? PAST_FUSED : PAST_ON_CHIP}};
-    for (accy_type type = ACCY_U8; type <= ACCY_F64; type++) {
+    EACH_TYPE (type) {
         for (size_t i = 0; i < 2 * COUNT(shapes); i++) {
             bool argsort = i % 2;
             struct sort_case c = {{.layout = ACCY_ROWS,

@@ -15,7 +15,7 @@ static accy_type result_type(accy_op op, accy_type type) {
 }
 
 static struct form *list_memory_forms(accy_type type, enum space space, struct form *next) {
-    for (accy_type element = ACCY_U8; element <= ACCY_F64; element++)
+    EACH_TYPE (element)
         for (uint8_t width = 1; value_type(element) == type && width <= 4; width *= 2)
             if (width * accy_type_size(element) <= MAX_VECTOR_BYTES)
                 *next++ = (struct form){OP_LOAD, type, type, .space = space, element, width};

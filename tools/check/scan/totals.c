@@ -54,8 +54,10 @@ static void use_function(struct scan_case *c) {
 static void draw_problem(struct scan_case *c, uint64_t *state) {
     static const char *const structures[] = {NULL, ONE_WARP, "auto,threads=96,packed_up_to=20"};
     accy_problem *problem = &c->problem;
-    c->key.type = ACCY_U8 + draw_below(state, ACCY_F64);
-    problem->result_type = draw_below(state, 2) ? c->key.type : ACCY_U8 + draw_below(state, ACCY_F64);
+    c->key.type = random_type(state);
+    problem->result_type = draw_below(state, 2) ? c->key.type : random_type(state);
+    if (type_in(problem->result_type, FP8))
+        problem->result_type = ACCY_F32;
     problem->structure = structures[draw_below(state, COUNT(structures))];
     if (!draw_below(state, 4))
         use_function(c);
@@ -123,7 +125,7 @@ static void check_levels(struct checker *checker, accy_operation operation) {
 }
 
 static void check_totals(struct checker *checker, accy_operation operation, uint32_t random_cases) {
-    for (accy_type type = ACCY_U8; type <= ACCY_F64; type++)
+    EACH_TYPE (type)
         check_scan_case(checker, &(struct scan_case){{.operation = operation},
                                                      {.type = type},
                                                      .n = checker->effort ? (1 << 20) + 1 : 9001,

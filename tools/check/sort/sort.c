@@ -24,7 +24,7 @@ static void check_millions(struct checker *checker) {
 
 void check_sort(struct checker *checker) {
     static const uint64_t sizes[] = {0, 1, 33, 1000, 9001};
-    for (accy_type type = ACCY_U8; type <= ACCY_F64; type++)
+    EACH_TYPE (type)
         check_sizes(checker, type, sizes, COUNT(sizes));
     if (checker->effort >= EFFORT_THOROUGH)
         check_millions(checker);
