@@ -1,2 +1,3 @@
 device_tests += {'api': files('test_api.c'), 'threads': files('test_threads.c')}
 subdir('tuning')
+device_tests += {'refusals': files('test_refusals.c')}

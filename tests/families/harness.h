@@ -1,6 +1,6 @@
-/* The two harnesses that every operation goes through: replay.c and guards.c. An operation lists its cases in
- * a paths.c, one for each way that it can go. A harness takes the place of arrays_run in each of them, so the
- * case's own reference judges the last run. */
+/* The harnesses that every operation goes through: replay.c, guards.c and options.c. An operation lists its
+ * cases in a paths.c, one for each way that it can go. A harness takes the place of arrays_run in each of
+ * them, so the case's own reference judges the last run. */
 #ifndef ACCY_TEST_HARNESS_H
 #define ACCY_TEST_HARNESS_H
 

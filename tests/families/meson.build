@@ -1,12 +1,12 @@
 cuda_host = files('host.c')
 
-# Each folder names its paths.c here, and so goes through both harnesses: see harness.h.
+# Each folder names its paths.c here, and so goes through every harness: see harness.h.
 operation_paths = {}
 foreach folder : ['plain', 'sort', 'topk', 'scan']
   subdir(folder)
 endforeach
 
-foreach harness : ['replay', 'guards']
+foreach harness : ['replay', 'guards', 'options']
   harness_library = static_library(harness, [harness + '.c', 'harness.c', cuda_host], dependencies: test_dep)
   foreach name, paths : operation_paths
     program = executable(
@@ -16,6 +16,10 @@ foreach harness : ['replay', 'guards']
       link_args: '-Wl,--wrap=arrays_run',
       dependencies: test_dep,
     )
-    device_programs += {name + '_' + harness: [program, []]}
+    if harness == 'options'
+      test(name + '_options', program, suite: 'oracle', timeout: 600)
+    else
+      device_programs += {name + '_' + harness: [program, []]}
+    endif
   endforeach
 endforeach

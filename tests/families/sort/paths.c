@@ -10,6 +10,7 @@
     }
 
 void check_each_path(struct checker *checker) {
+    SORT_CASE({0}, {{.type = ACCY_I32}}, .n = 30);
     SORT_CASE({.index_type = ACCY_I32}, {{.type = ACCY_F32}}, .n = 1000);
     SORT_CASE({.value_bytes = 4}, {{.type = ACCY_F32}}, .n = 9000);
     SORT_CASE({.index_type = ACCY_I32, .structure = AS_IF_LARGE}, {{.type = ACCY_F32}}, .n = 9000);
