@@ -65,8 +65,8 @@ static accy_pipeline *emit_pipeline(accy_registry *registry) {
     accy_pipeline_buffer(p, ACCY_OPERAND, "first_tiles", ACCY_U32, "n");
     accy_pipeline_buffer(p, ACCY_OPERAND, "depths", ACCY_F32, "n");
     accy_pipeline_buffer(p, ACCY_OPERAND, "offsets", ACCY_I64, "n");
-    accy_pipeline_buffer(p, ACCY_RESULT, "keys", ACCY_U64, "%d", CAPACITY);
-    accy_pipeline_buffer(p, ACCY_RESULT, "splats", ACCY_U32, "%d", CAPACITY);
+    accy_pipeline_buffer(p, ACCY_PARTIAL_RESULT, "keys", ACCY_U64, "%d", CAPACITY);
+    accy_pipeline_buffer(p, ACCY_PARTIAL_RESULT, "splats", ACCY_U32, "%d", CAPACITY);
     accy_pipeline_stage(p, &family, NULL, "n");
     return p;
 }

@@ -184,9 +184,10 @@ ACCY_API accy_pipeline *accy_pipeline_create(accy_registry *registry, const char
 
 typedef uint32_t accy_role;
 enum {
-    ACCY_OPERAND,     /* the caller's, only read */
-    ACCY_RESULT,      /* the caller's, written */
-    ACCY_INTERMEDIATE /* in the workspace; those whose lifetimes do not overlap share space */
+    ACCY_OPERAND,       /* the caller's, only read */
+    ACCY_RESULT,        /* the caller's, written whole; ACCY_DEVICE_ORACLE reports an element that is not */
+    ACCY_INTERMEDIATE,  /* in the workspace; those whose lifetimes do not overlap share space */
+    ACCY_PARTIAL_RESULT /* a result of which a run may leave some elements as they were */
 };
 
 /* Names are C identifiers. A buffer's extent is an expression, in elements. */

@@ -68,7 +68,7 @@ static accy_status create(accy_context *context, accy_type type, uint32_t axes, 
     for (int kind = 0; kind < AXIS_SCALARS; kind++)
         for (int axis = 0; axis < COPY_AXES; axis++)
             accy_pipeline_scalar(p, axis_scalars[kind][axis]);
-    accy_pipeline_buffer(p, ACCY_RESULT, "dst", type, "dst_span");
+    accy_pipeline_buffer(p, ACCY_PARTIAL_RESULT, "dst", type, "dst_span");
     accy_pipeline_buffer(p, ACCY_OPERAND, "src", type, "src_span");
     accy_pipeline_stage(p, &copy_family, ACCY_STRUCT(accy_instance, .type = type, .variant = axes), "");
     status = accy_pipeline_validate(p, error);

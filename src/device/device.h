@@ -33,6 +33,11 @@ struct device_ops {
     bool (*reaches)(struct device *device, const void *memory);
     /* Marks the start of an intermediate's life, when its contents mean nothing. It ends at `leave`. */
     accy_status (*discard)(struct device *device, void *memory, uint64_t bytes, accy_error *error);
+    /* NULL except on the oracle. It notes the writes to watched memory until `leave`. `settle` gives the
+     * offset of the first watched byte that nothing has written, or else `bytes`, and then counts all as
+     * written. */
+    accy_status (*watch)(struct device *device, void *memory, uint64_t bytes, accy_error *error);
+    uint64_t (*settle)(struct device *device, void *memory, uint64_t bytes);
 
     accy_status (*copy)(struct device *device, enum copy_kind kind, void *dst, const void *src,
                         uint64_t bytes, void *stream, accy_error *error);

@@ -113,15 +113,25 @@ static bool oracle_reaches(struct device *device, const void *memory) {
     return reached;
 }
 
-static accy_status oracle_discard(struct device *device, void *memory, uint64_t bytes, accy_error *error) {
-    struct oracle_device *oracle = oracle_of(device);
-    memset(memory, GARBAGE, bytes);
+static accy_status begin_life(struct oracle_device *oracle, struct written written, accy_error *error) {
     if (oracle->options.unchecked)
         return ACCY_OK;
     pthread_mutex_lock(&oracle->lock);
-    bool begun = intermediates_begin(&oracle->intermediates, (uintptr_t)memory, bytes);
+    bool begun = intermediates_begin(&oracle->intermediates, written);
     pthread_mutex_unlock(&oracle->lock);
     return begun ? ACCY_OK : out_of_memory(error);
+}
+
+static accy_status oracle_discard(struct device *device, void *memory, uint64_t bytes, accy_error *error) {
+    memset(memory, GARBAGE, bytes);
+    return begin_life(oracle_of(device), (struct written){(uintptr_t)memory, (uintptr_t)memory + bytes},
+                      error);
+}
+
+/* A GPU would have let the run pass, so an oracle that stands in for one does too. */
+static accy_status oracle_watch(struct device *device, void *memory, uint64_t bytes, accy_error *error) {
+    struct written result = {(uintptr_t)memory, (uintptr_t)memory + bytes, .is_result = true};
+    return oracle_of(device)->fell_back ? ACCY_OK : begin_life(oracle_of(device), result, error);
 }
 
 static struct written *written_of(struct oracle_device *oracle, uintptr_t address, uint64_t bytes) {
@@ -135,6 +145,11 @@ static void mark_written(struct device *device, void *memory, uint64_t bytes) {
     struct written *written = written_of(oracle_of(device), (uintptr_t)memory, bytes);
     if (written)
         written_mark(written, (uintptr_t)memory, bytes);
+}
+
+static uint64_t oracle_settle(struct device *device, void *memory, uint64_t bytes) {
+    struct written *written = written_of(oracle_of(device), (uintptr_t)memory, bytes);
+    return written && written->is_result ? written_mark(written, (uintptr_t)memory, bytes) : bytes;
 }
 
 static accy_status oracle_copy(struct device *device, enum copy_kind kind, void *dst, const void *src,
@@ -218,6 +233,8 @@ static const struct device_ops oracle_ops = {
     .give_back = oracle_give_back,
     .reaches = oracle_reaches,
     .discard = oracle_discard,
+    .watch = oracle_watch,
+    .settle = oracle_settle,
     .copy = oracle_copy,
     .fill = oracle_fill,
     .synchronize = oracle_synchronize,

@@ -14,8 +14,7 @@ static bool is_ours(const struct intermediate *intermediate) {
     return pthread_equal(intermediate->thread, pthread_self()) != 0;
 }
 
-bool intermediates_begin(struct intermediate **list, uintptr_t start, size_t bytes) {
-    struct written written = {start, start + bytes, NULL};
+bool intermediates_begin(struct intermediate **list, struct written written) {
     intermediates_end(list, written.start, written.end);
     struct intermediate *made = calloc(1, sizeof *made + written_size(&written));
     if (!made)
@@ -45,10 +44,15 @@ struct written *intermediates_find(struct intermediate *list, uintptr_t start, s
     return NULL;
 }
 
-void written_mark(struct written *written, uintptr_t start, size_t bytes) {
+size_t written_mark(struct written *written, uintptr_t start, size_t bytes) {
+    size_t first = bytes;
     for (uintptr_t at = start, end = start + bytes; at < end;) {
         uint32_t in_line = (uint32_t)min_u64(end - at, MAX_VECTOR_BYTES - at % MAX_VECTOR_BYTES);
-        *written_line(written, at) |= written_bits(at, in_line);
+        uint32_t fresh = written_bits(at, in_line) & ~*written_line(written, at);
+        if (fresh)
+            first = min_u64(first, at - at % MAX_VECTOR_BYTES + (uint32_t)__builtin_ctz(fresh) - start);
+        *written_line(written, at) |= fresh;
         at += in_line;
     }
+    return first;
 }

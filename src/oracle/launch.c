@@ -29,6 +29,7 @@ static void map_parameters(const struct launch *launch, struct block *block, con
     const accy_kernel *kernel = launch->kernel;
     for (uint32_t i = 0; i < kernel->param_count; i++)
         block->regions[i] = (struct region){.name = kernel->params[i].name,
+                                            .buffer = args[i].buffer,
                                             .data = (unsigned char *)(uintptr_t)args[i].value,
                                             .bytes = args[i].bytes,
                                             .written = written[i],

@@ -81,6 +81,7 @@ struct warp {
 /* A parameter's memory or a shared array. */
 struct region {
     const char *name;
+    const char *buffer; /* the pipeline's name for it, or NULL */
     unsigned char *data;
     uint64_t bytes;
     struct written *written; /* NULL where reads need no check */

@@ -70,13 +70,15 @@ static accy_status check_written(const struct launch *launch, const struct warp 
     const struct written written = *access->region->written;
     uint32_t bytes = access->bytes;
     if (inst->op == OP_STORE ||
-        (inst->op == OP_ATOMIC && inst->atomic == ACCY_ATOMIC_EXCHANGE && !inst->uses)) {
+        (inst->op == OP_ATOMIC &&
+         (written.is_result || (inst->atomic == ACCY_ATOMIC_EXCHANGE && !inst->uses)))) {
         EACH_TURN (turn, access)
             *written_line(&written, turn->address) |= written_bits(turn->address, bytes);
         return ACCY_OK;
     }
     EACH_TURN (turn, access)
-        if (written_bits(turn->address, bytes) & ~*written_line(&written, turn->address))
+        if (!written.is_result &&
+            (written_bits(turn->address, bytes) & ~*written_line(&written, turn->address)))
             return report_access(launch, warp, access, turn->lane, "is read, but nothing has written it");
     return ACCY_OK;
 }

@@ -9,6 +9,7 @@ enum { ORACLE_MULTIPROCESSORS = 3, ORACLE_RESIDENT_BLOCKS = 2 * ORACLE_MULTIPROC
 /* A scalar, or a buffer's address and size. */
 struct launch_arg {
     uint64_t value, bytes;
+    const char *buffer; /* its name in the pipeline, or NULL */
 };
 
 struct oracle_counters {

@@ -39,5 +39,9 @@ accy_status report_access(const struct launch *launch, const struct warp *warp, 
              offset = (access->places[lane] + access->inst->imm) & mask;
     int64_t index =
         (int64_t)(offset > mask / 2 ? offset | ~mask : offset) / accy_type_size(access->buffer->type);
-    return report(launch, warp, lane, "%s[%" PRId64 "] %s", access->region->name, index, cause);
+    const char *name = access->region->name, *buffer = access->region->buffer;
+    if (buffer && !same_text(buffer, name))
+        return report(launch, warp, lane, "%s[%" PRId64 "], in the buffer %s, %s", name, index, buffer,
+                      cause);
+    return report(launch, warp, lane, "%s[%" PRId64 "] %s", name, index, cause);
 }

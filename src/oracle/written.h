@@ -10,6 +10,7 @@ enum { GARBAGE = 0xa5 }; /* fills what is unwritten */
 struct written {
     uintptr_t start, end;
     uint16_t *lines;
+    bool is_result; /* of the caller, so that it may be read at any time */
 };
 
 static inline size_t written_size(const struct written *written) {

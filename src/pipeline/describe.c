@@ -180,12 +180,15 @@ void accy_pipeline_scalar(accy_pipeline *p, const char *name) {
 void accy_pipeline_buffer(accy_pipeline *p, accy_role role, const char *name, accy_type type,
                           const char *extent, ...) {
     FORMAT_OR_RETURN(p, text, extent);
-    if (role > ACCY_INTERMEDIATE || !accy_type_size(type))
+    if (role > ACCY_PARTIAL_RESULT || !accy_type_size(type))
         pipeline_fail(p, ACCY_ERR_PIPELINE, "buffer %u has no valid role or type", p->buffer_count);
     if (!can_declare(p, p->buffer_count, MAX_BUFFERS))
         return;
-    struct buffer buffer = {
-        .role = role, .type = type, .extent = parse_expression(p, text, false), .first_step = NO_STEP};
+    struct buffer buffer = {.role = role == ACCY_PARTIAL_RESULT ? ACCY_RESULT : role,
+                            .type = type,
+                            .extent = parse_expression(p, text, false),
+                            .first_step = NO_STEP,
+                            .partial = role == ACCY_PARTIAL_RESULT};
     struct node node = {NODE_BUFFER, (uint8_t)type, .value = p->buffer_count,
                         .roots = UINT64_C(1) << p->buffer_count};
     buffer.name = declare(p, name, pipeline_node(p, node));

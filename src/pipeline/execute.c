@@ -15,6 +15,7 @@ struct walk {
     void *stream;
     const struct observer *observer;
     uint64_t workspace_end;
+    bool blamed; /* the error names its stage */
     accy_error *error;
 };
 
@@ -112,6 +113,8 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
         struct area area = binding->param.access ? frame_area(frame, binding->node)
                                                  : (struct area){scalar_bits(frame, binding), 0};
         args[i] = (struct launch_arg){area.address, area.bytes};
+        if (walk->device->ops->watch)
+            args[i].buffer = frame_buffer_name(frame, binding->node, area.address);
         bytes += area.bytes;
     }
     return submit(walk, &(struct work){walk, artifact->module, (uint32_t)blocks, .args = args}, artifact,
@@ -154,6 +157,8 @@ static accy_status call(struct walk *walk, const struct frame *frame, struct ste
     if (walk->mode == CHECK && p->strict && check_overlaps(&callee, &cause))
         return fail(walk->error, cause.status, "%s: %s", stage_text(frame->pipeline, step).text,
                     cause.message);
+    if (walk->mode == RUN)
+        excuse_results(walk->device, &callee);
     return walk_pipeline(walk, &callee, base);
 }
 
@@ -182,13 +187,25 @@ static accy_status repeat(struct walk *walk, struct frame *frame, uint32_t at, u
     return ACCY_OK;
 }
 
+/* The oracle runs a stage at once, so a fault is that stage's. It names the innermost that a user wrote. */
+static accy_status blame(struct walk *walk, const struct frame *frame, const struct step *step,
+                         accy_status status) {
+    if (status != ACCY_ERR_FAULT || !walk->error || walk->blamed || !walk->device->ops->watch ||
+        is_accys_own(frame->pipeline))
+        return status;
+    accy_error cause = *walk->error;
+    walk->blamed = true;
+    return fail(walk->error, status, "%s: %s", stage_text(frame->pipeline, step).text, cause.message);
+}
+
 static accy_status walk_step(struct walk *walk, struct frame *frame, uint32_t at, uint64_t base) {
     struct step *step = &frame->pipeline->steps[at];
     if (walk->mode == RUN)
         TRY(begin_lives(walk, frame, step));
     switch (step->kind) {
-    case STEP_LAUNCH: return launch(walk, frame, step);
-    case STEP_CALL: return call(walk, frame, step, frame_above(frame, step->living, base));
+    case STEP_LAUNCH: return blame(walk, frame, step, launch(walk, frame, step));
+    case STEP_CALL:
+        return blame(walk, frame, step, call(walk, frame, step, frame_above(frame, step->living, base)));
     case STEP_FILL: return walk->mode == RUN ? fill(walk, frame, step) : ACCY_OK;
     case STEP_REQUIRE: return walk->mode == CHECK ? check_requirement(frame, step, walk->error) : ACCY_OK;
     default: return repeat(walk, frame, at, base);
@@ -223,6 +240,7 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
         args.workspace_bytes = used;
     else
         TRY(check_workspace(p, &args, used, walk->error));
+    TRY(watch_results(device, &frame, walk->error));
     if (borrows && args.workspace_bytes)
         TRY(device->ops->borrow(device, args.workspace_bytes, args.stream, &args.workspace, walk->error));
     walk->mode = RUN;
@@ -230,7 +248,7 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
         walk_pipeline(walk, &frame, round_up((uintptr_t)args.workspace, WORKSPACE_ALIGNMENT));
     if (borrows && args.workspace)
         device->ops->give_back(device, args.workspace, args.stream);
-    return status;
+    return status ? status : check_watched_results(device, &frame, walk->error);
 }
 
 accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {

@@ -14,4 +14,5 @@ library_sources += files(
   'registry.c',
   'survey.c',
   'validate.c',
+  'watch.c',
 )

@@ -65,6 +65,7 @@ struct buffer {
     const char *twin;               /* in a strict pipeline, the one operand that this result may be */
     bool optional;                  /* the status word, which need not be written, or given to a call */
     bool collects;                  /* a status word that no run clears */
+    bool partial;                   /* a result that need not be written whole */
 };
 #define NO_STEP UINT32_MAX
 
@@ -155,6 +156,10 @@ struct accy_pipeline {
     bool strict;               /* a result must be its twin if it has one, and otherwise no operand */
     bool writes_whole_results; /* so a run on host arrays need not upload them */
 };
+
+static inline bool is_accys_own(const accy_pipeline *p) {
+    return strncmp(p->target, "accy.", strlen("accy.")) == 0;
+}
 
 /* The next node, past the whole of a when or repeat that starts here and has ended. */
 static inline uint32_t node_after(const accy_pipeline *p, uint32_t node) {
@@ -300,6 +305,16 @@ struct observer {
 static inline const char *stage_name(const struct stage *stage) {
     return stage->artifact ? stage->artifact->member.family.name : "fill";
 }
+
+/* ---- watch.c ---- */
+
+/* The name of the buffer that holds an address, among those that a node may be part of. */
+const char *frame_buffer_name(const struct frame *frame, uint32_t node, uint64_t address);
+/* Around a run of a user's pipeline, on a device that can watch: a result must be written whole. */
+accy_status watch_results(struct device *device, const struct frame *frame, accy_error *error);
+accy_status check_watched_results(struct device *device, const struct frame *frame, accy_error *error);
+/* What a callee need not write whole, its caller need not either. */
+void excuse_results(struct device *device, const struct frame *callee);
 
 /* ---- arguments.c ---- */
 

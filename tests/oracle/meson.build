@@ -1,4 +1,4 @@
-host_tests += {'mutants': files('test_mutants.c')}
+host_tests += {'mutants': files('test_mutants.c'), 'reports': files('test_reports.c', 'twins.c')}
 device_tests += {
   'bugs': files('test_bugs.c', 'twins.c'),
   'ordering': files('test_ordering.c', 'twins.c'),

@@ -30,7 +30,7 @@ accy_status run_twin(accy_context *on, const struct twin *twin, bool bug, uint32
     assert_ok(accy_registry_create(on, &registry, &error));
     accy_pipeline *p = accy_pipeline_create(registry, "test", 1);
     accy_pipeline_buffer(p, ACCY_OPERAND, "in", ACCY_U32, "%u", ELEMENTS);
-    accy_pipeline_buffer(p, ACCY_RESULT, "out", ACCY_U32, "%u", ELEMENTS);
+    accy_pipeline_buffer(p, ACCY_PARTIAL_RESULT, "out", ACCY_U32, "%u", ELEMENTS);
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "flags", ACCY_U32, "%u", ELEMENTS);
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "scratch", ACCY_U32, "%u", ELEMENTS);
     accy_pipeline_fill(p, 0, "flags");

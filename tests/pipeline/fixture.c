@@ -30,7 +30,7 @@ accy_pipeline *lone_kernel(const char *family, const accy_instance *instance, co
     for (uint32_t i = buffers; i < info.param_count; i++)
         accy_pipeline_scalar(p, info.params[i].name);
     for (uint32_t i = 0; i < buffers; i++)
-        accy_pipeline_buffer(p, info.params[i].access == ACCY_READ ? ACCY_OPERAND : ACCY_RESULT,
+        accy_pipeline_buffer(p, info.params[i].access == ACCY_READ ? ACCY_OPERAND : ACCY_PARTIAL_RESULT,
                              info.params[i].name, info.params[i].type, "%s", extents[i]);
     accy_pipeline_stage_by_target(p, info.target, info.version, NULL);
     assert_ok(accy_pipeline_validate(p, &error));
