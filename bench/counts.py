@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Counts accy's work on the PTX simulator, as sm_90, beside CUB's and the targets.
+"""Counts accy's work on the PTX simulator, as sm_90, beside CUB's.
 
-ptxas and nvdisasm must be on PATH.
+--check and --record leave out the workloads that prototypes.py holds. ptxas and nvdisasm must be on PATH.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,53 +29,44 @@ GATE_ELEMENTS = 1 << 20
 Counts = dict[str, float]
 Event = dict[str, Any]
 
-
-@dataclass(frozen=True)
-class Row:
-    """A workload, the simulator's CUB case that it is held against, and its targets."""
-
-    cub: str
-    targets: Counts
-
-
-def sort_row(cub: str, sass: float, sectors: float, **others: float) -> Row:
-    return Row(cub, {"SASS": sass, "sectors": sectors, "warps": 24, "spills": 16, **others})
-
-
-TOP_K = {"SASS/key": 0.5, "loads/input": 1.2, "workspace/input": 0.125}
+# Each workload, and the simulator's CUB case that it is shown beside.
 ROWS = {
-    "u32": sort_row(f"keys-u32 {LARGE}", 0.60, 1.05, wavefronts=1.0, DRAM=1.05, operations=8),
-    "f32": sort_row(f"keys-f32 {LARGE}", 0.85, 1.05, wavefronts=1.0),
-    "u32-pairs": sort_row(f"pairs-u32 {LARGE}", 0.85, 1.05, wavefronts=1.0, DRAM=1.05),
-    "u32-argsort": sort_row(f"pairs-u32 {LARGE}", 0.85, 0.95),
-    "u64": sort_row(f"keys-u64 {LARGE}", 0.50, 0.50),
-    "u64-pairs": sort_row(f"pairs-u64 {LARGE}", 0.50, 0.50),
-    "i64-24bit": sort_row(f"keys-i64-24bit {LARGE}", 0.80, 0.50),
-    "f64-normal": sort_row(f"keys-u64 {LARGE}", 1.05, 1.05),
-    "short-rows": sort_row(f"segmented {LARGE} 4096", 0.20, 1.05),
-    "long-rows": sort_row(f"segmented {LARGE} 32", 0.85, 1.05, blocks=132),
-    "short-segments": Row(f"segmented {LARGE} 4096", {"warps": 24, "spills": 16}),
-    "long-segments": Row(f"segmented {LARGE} 32", {"warps": 24, "spills": 16}),
-    "u32-1e4": Row("keys-u32 10000", {"operations": 2}),
-    "u32-1e5": Row("keys-u32 100000", {"operations": 2}),
-    "topk": Row(f"topk {LARGE} 100", TOP_K),
-    "topk-ascending": Row(f"topk {LARGE} 100", TOP_K),
-    "topk-equal": Row(f"topk {LARGE} 100", TOP_K),
-    "topk-rows": Row("", {"loads/input": 1.2, "workspace/input": 0.125}),
-    "scan": Row(f"scan {LARGE}", {"SASS": 1.1, "DRAM": 1.05}),
+    "u32": f"keys-u32 {LARGE}",
+    "f32": f"keys-f32 {LARGE}",
+    "u32-pairs": f"pairs-u32 {LARGE}",
+    "u32-argsort": f"pairs-u32 {LARGE}",
+    "u64": f"keys-u64 {LARGE}",
+    "u64-pairs": f"pairs-u64 {LARGE}",
+    "i64-24bit": f"keys-i64-24bit {LARGE}",
+    "f64-normal": f"keys-u64 {LARGE}",
+    "short-rows": f"segmented {LARGE} 4096",
+    "long-rows": f"segmented {LARGE} 32",
+    "short-segments": f"segmented {LARGE} 4096",
+    "long-segments": f"segmented {LARGE} 32",
+    "u32-1e4": "keys-u32 10000",
+    "u32-1e5": "keys-u32 100000",
+    "topk": f"topk {LARGE} 100",
+    "topk-ascending": f"topk {LARGE} 100",
+    "topk-equal": f"topk {LARGE} 100",
+    "topk-rows": "",
+    "scan": f"scan {LARGE}",
 }
+TOP_K = ["loads/input", "workspace/input"]
 RATIOS = ["SASS", "sectors", "wavefronts", "DRAM"]
 PLAIN = ["operations", "registers", "spills", "warps", "blocks"]
-AT_LEAST = {"warps", "blocks"}
 GATED = [*RATIOS, "operations"]
 
 
-def resident_warps(launch: Event) -> int:
-    """The warps of this kernel that one multiprocessor of sm_90 holds."""
-    warps = math.ceil(math.prod(launch["block"]) / 32)
+def block_warps(launch: Event) -> int:
+    return (int(math.prod(launch["block"])) + 31) // 32
+
+
+def resident_blocks(launch: Event) -> int:
+    """The blocks of this kernel that one multiprocessor of sm_90 holds."""
+    warps = block_warps(launch)
     by_registers = 4 * (16384 // (256 * math.ceil(launch["registers"] / 8))) // warps
     by_shared = 228 * 1024 // (128 * math.ceil(launch["shared_bytes"] / 128) + 1024)
-    return int(warps * min(by_registers, by_shared, 64 // warps, 32))
+    return int(min(by_registers, by_shared, 64 // warps, 32))
 
 
 def instructions(launch: Event) -> int:
@@ -109,18 +99,19 @@ def summarise(events: list[Event], elements: int) -> Counts:
         "operations": len(events),
         "registers": max((e["registers"] for e in passes), default=0),
         "spills": max((e["spill_store_bytes"] for e in launches), default=0),
-        "warps": min(map(resident_warps, passes), default=0),
+        "warps": min((resident_blocks(e) * block_warps(e) for e in passes), default=0),
         "blocks": min((math.prod(e["grid"]) for e in passes), default=0),
     }
 
 
-def simulate(build: Path, command: list[str]) -> tuple[str, list[Event]]:
+def simulate(build: Path, command: list[str], multiprocessors: int = 132) -> tuple[str, list[Event]]:
     """Runs a program on the simulator with its default schedule."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith("PTXSIM_")}
     kept |= {k: os.environ[k] for k in ("PTXSIM_CACHE", "PTXSIM_PROFILE") if k in os.environ}
     with tempfile.TemporaryDirectory() as folder:
         stats = Path(folder) / "stats.jsonl"
         env = kept | {"LD_LIBRARY_PATH": str(build / "simulator"), "PTXSIM_STATS": str(stats)}
+        env["PTXSIM_SMS"] = str(multiprocessors)
         done = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True)
         return done.stdout, read_events(stats)
 
@@ -151,36 +142,28 @@ def count_accy(name: str, args: argparse.Namespace) -> Counts | None:
         print_launches(name, events, shape["elements"])
     counts = summarise(events, shape["elements"])
     return counts | {
-        "SASS/key": counts["SASS"],
         "loads/input": counts["loaded"] / shape["key_bytes"],
         "workspace/input": shape["workspace_bytes"] / (shape["elements"] * shape["key_bytes"]),
     }
 
 
-def cell(row: Row, column: str, ours: Counts, theirs: Counts | None) -> str:
+def cell(column: str, ours: Counts, theirs: Counts | None) -> str:
     value = ours[column]
     text = f"{value:.3g}" if column not in PLAIN else f"{value:.0f}"
     if column in RATIOS and theirs:
-        value /= theirs[column]
-        text += f" = {value:.2f}x"
-    elif column == "operations" and theirs:
-        text += f" vs {theirs[column]:.0f}"
-    if column not in row.targets:
-        return text
-    target = row.targets[column]
-    met = value >= target if column in AT_LEAST else value <= target
-    return f"{text} ({target:g})" if met else f"**{text} ({target:g}: missed)**"
+        return f"{text} = {value / theirs[column]:.2f}x"
+    return f"{text} vs {theirs[column]:.0f}" if column == "operations" and theirs else text
 
 
 def count_tables(results: dict[str, Counts]) -> str:
     cub = json.loads(CUB_RECORD.read_text())["counts"]
 
     def part(columns: list[str], names: list[str]) -> str:
-        rows = [[n] + [cell(ROWS[n], c, results[n], cub.get(ROWS[n].cub)) for c in columns] for n in names]
+        rows = [[n] + [cell(c, results[n], cub.get(ROWS[n])) for c in columns] for n in names]
         return table(["workload", *columns], rows) if rows else ""
 
-    selections = [name for name in results if "loads/input" in ROWS[name].targets]
-    parts = [part(RATIOS, list(results)), part(PLAIN, list(results)), part(list(TOP_K), selections)]
+    selections = [name for name in results if name.startswith("topk")]
+    parts = [part(RATIOS, list(results)), part(PLAIN, list(results)), part(TOP_K, selections)]
     return "\n".join(filter(None, parts))
 
 
@@ -203,7 +186,7 @@ def record_accy(results: dict[str, Counts]) -> None:
 
 def record_cub(folder: Path) -> None:
     counts = json.loads(CUB_RECORD.read_text())["counts"]
-    for case in sorted({row.cub for row in ROWS.values()} - {""}):
+    for case in sorted(set(ROWS.values()) - {""}):
         path = folder / f"{case.replace(' ', '_')}.jsonl"
         if path.exists():
             counts[case] = summarise(read_events(path), int(case.split()[1]))
@@ -257,7 +240,8 @@ def main() -> int:
     if args.record_cub:
         record_cub(args.record_cub)
         return 0
-    names = args.workloads or list(ROWS)
+    held = {json.loads(path.read_text())["run"].split()[0] for path in (HERE / "prototypes").glob("*.json")}
+    names = args.workloads or [name for name in ROWS if name not in held or not (args.check or args.record)]
     with ThreadPoolExecutor(args.jobs) as pool:
         counted = zip(names, pool.map(lambda name: count_accy(name, args), names), strict=True)
     results = {name: counts for name, counts in counted if counts}
@@ -265,7 +249,7 @@ def main() -> int:
     if args.check or args.record:
         print(table(["workload", *GATED], [[n, *(f"{c[k]:.4g}" for k in GATED)] for n, c in results.items()]))
     else:
-        print("Per element, then as a multiple of CUB's. Targets are in brackets.\n")
+        print("Per element, then as a multiple of CUB's.\n")
         print(count_tables(results))
     if args.check:
         failures += growths(results)
