@@ -170,7 +170,7 @@ enum {
 typedef uint32_t accy_nulls;
 enum { ACCY_NO_NULLS, ACCY_NULLS_FIRST, ACCY_NULLS_LAST }; /* whatever the direction */
 
-enum { ACCY_MAX_KEYS = 8, ACCY_MAX_FIELDS = 4, ACCY_MAX_VALUE_BYTES = 16 };
+enum { ACCY_MAX_KEYS = 8, ACCY_MAX_FIELDS = 4, ACCY_MAX_WIDTH = 1 << 20, ACCY_MAX_VALUE_BYTES = 16 };
 
 /* One input column and its order. Ties always keep their input order, and output bits equal input bits. */
 typedef struct accy_key {
@@ -178,11 +178,12 @@ typedef struct accy_key {
     accy_type type;
     uint32_t descending; /* for top-k: largest first */
     accy_float_order float_order;
-    accy_nulls nulls; /* sort and top-k: the column has a validity bitmap */
+    accy_nulls nulls; /* sort, top-k and gather: the column has a validity bitmap */
     /* With `has_bits`, only bits [begin_bit, end_bit) of the order-preserving unsigned key count. */
     uint32_t has_bits, begin_bit, end_bit;
     /* With a function, an element is `fields` (default 1) values of `type`, which are its arguments, and
-     * elements are ordered by its result, of `function_type` (default `type`; f32 for fp8). */
+     * elements are ordered by its result, of `function_type` (default `type`; f32 for fp8). A
+     * comparator takes fields too. A gather's element is any `fields` up to ACCY_MAX_WIDTH. */
     uint32_t fields;
     accy_type function_type;
     accy_function function;
@@ -196,7 +197,11 @@ enum {
     ACCY_REDUCE, /* the total of each row, to `totals` */
     ACCY_SELECT, /* the keys, values and indices that pass `function`, or else `mask`, in order; flat */
     ACCY_UNIQUE, /* the first of each run of keys that tie, and optionally the runs' lengths; flat */
-    ACCY_SEARCH  /* where each needle would go among sorted keys, to `indices`; flat */
+    ACCY_SEARCH, /* where each needle would go among sorted keys, to `indices`; flat */
+    /* n sorted keys and k more in `second`, as the sort of both end to end; flat. Keys that are not sorted
+     * give some permutation. */
+    ACCY_MERGE,
+    ACCY_GATHER /* the elements at k `positions` of each key's column of n, with their validity; flat */
 };
 
 typedef uint32_t accy_layout;
@@ -226,14 +231,17 @@ enum {
 typedef struct accy_problem {
     uint32_t size;
     accy_operation operation;
-    /* Sort and top-k take up to ACCY_MAX_KEYS: by the first, ties by the next. The others take one. */
+    /* Sort and top-k take up to ACCY_MAX_KEYS: by the first, ties by the next. A gather takes as
+     * many columns, and the others one. */
     const accy_key *keys;
     uint32_t key_count; /* default 1 */
     uint32_t flags;
     /* The size of the payload that moves with each key. Its arrays are aligned to the greatest power of two
      * that divides it, up to 8. */
     uint32_t value_bytes;
-    accy_type index_type; /* a 32- or 64-bit integer: write each result's position within its input row */
+    /* A 32- or 64-bit integer: write each result's position within its input row. For a gather, the type of
+     * `positions`. */
+    accy_type index_type;
     accy_layout layout;
     accy_type offset_type; /* of begins and ends: a 32- or 64-bit integer, default i64 */
     accy_type count_type;  /* flat: read the count, of this type, from device memory; n is its capacity */
@@ -242,7 +250,9 @@ typedef struct accy_problem {
     accy_type result_type;
     /* Scan and reduce combine with `function` (left, right) if there is one, else with `combine`. The
      * function must be associative, and `identity` holds the bits of its neutral element. For select,
-     * `function` takes a key and gives a predicate. */
+     * `function` takes a key and gives a predicate. For a sort or a merge it is a comparator, in place of the
+     * key's order: it takes the fields of one element, then of another, and gives whether the first comes
+     * strictly before. One that is no order gives some permutation. */
     accy_combine combine;
     uint32_t reserved;
     accy_function function;
@@ -261,6 +271,7 @@ typedef struct accy_column {
     const void *in;
     void *out;
     const uint8_t *validity; /* Arrow's layout: least significant bit first, 0 is null */
+    uint8_t *validity_out;   /* gather: from bit 0; the last byte's spare bits are 0 */
 } accy_column;
 
 /* Bits of the status word. The work stays within its buffers. */
@@ -268,7 +279,8 @@ enum {
     ACCY_BAD_OFFSETS = 1 << 0, /* a segment fell or left the buffer, and was taken as empty */
     ACCY_BAD_COUNT = 1 << 1,   /* the count was negative or above n, and was clamped */
     ACCY_BAD_K = 1 << 2,       /* a row's k was negative or above k, and was clamped */
-    ACCY_TOO_LONG = 1 << 3 /* a segment was too long for the structure that was forced, and is unwritten */
+    ACCY_TOO_LONG = 1 << 3, /* a segment was too long for the structure that was forced, and is unwritten */
+    ACCY_BAD_INDEX = 1 << 4 /* a gather's position was negative or not below n, and gave zeros and a null */
 };
 
 /* One run's shape and buffers. Buffers that the problem does not use must be NULL. An output may overlap
@@ -280,8 +292,8 @@ typedef struct accy_args {
     uint64_t rows;       /* rows or segments */
     uint64_t stride;     /* elements between input rows, default n */
     uint64_t out_stride; /* elements between output rows, default n; for top-k, k, segments included */
-    uint64_t k;          /* top-k: results per row. Search: the number of needles */
-    int64_t fill_index;  /* top-k: the index in the slots a short row leaves; keys and values are unwritten */
+    uint64_t k;         /* top-k: results per row. Else the needles, the positions, or the keys in `second` */
+    int64_t fill_index; /* top-k: the index in the slots a short row leaves; keys and values are unwritten */
 
     const accy_column *keys; /* one for each key of the problem */
     const void *values_in;
@@ -305,6 +317,9 @@ typedef struct accy_args {
     /* What the problem's functions read with accy_load_parameter. It is aligned to 4 bytes, and like any
      * input must not change during the run. */
     const void *parameters;
+
+    const void *second, *second_values; /* merge */
+    const void *positions; /* gather; a count in device memory is of these, and k is its capacity */
 } accy_args;
 
 /* Builds no kernel yet. With a NULL context, the plan can be sized and described but not run. */

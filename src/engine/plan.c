@@ -68,7 +68,7 @@ static accy_status read_shape(const accy_plan *plan, const accy_args *theirs, ac
         return fail(error, ACCY_ERR_ARGUMENT, "a flat problem has one row, not %" PRIu64 ": set its layout",
                     args->rows);
     args->rows = problem->layout == ACCY_FLAT ? 1 : args->rows;
-    args->k = has_trait(problem, GIVES_K) ? args->k : 0;
+    args->k = has_trait(problem, HAS_K) ? args->k : 0;
     if (problem->flags & ACCY_CLAMP_K)
         args->k = min_u64(args->k, args->n);
     args->stride = args->stride ? args->stride : args->n;

@@ -43,6 +43,8 @@ static void name_problem(char *field, const accy_problem *problem) {
         append(field, " indices=%u", accy_type_size(problem->index_type));
     if (problem->result_type)
         append(field, " result=%s", accy_type_name(problem->result_type));
+    if (has_comparator(problem))
+        append(field, " comparator*%u", problem->keys->fields);
     if (problem->count_type)
         append(field, " counted");
     for (size_t i = 0; i < COUNT(telling_flags); i++)
@@ -66,7 +68,7 @@ void name_subject(const accy_device_info *device, const accy_problem *problem, s
 
 bool has_extent(const accy_problem *problem, int extent) {
     if (extent == EXTENT_K)
-        return has_trait(problem, GIVES_K);
+        return has_trait(problem, HAS_K);
     return extent == EXTENT_N || problem->layout != ACCY_FLAT;
 }
 

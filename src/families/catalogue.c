@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-static const struct catalogue *const catalogues[] = {&plain_catalogue, &sort_catalogue, &topk_catalogue,
-                                                     &scan_catalogue};
+static const struct catalogue *const catalogues[] = {&plain_catalogue, &sort_catalogue,  &topk_catalogue,
+                                                     &scan_catalogue,  &merge_catalogue, &gather_catalogue};
 
 const accy_family *family_at(uint32_t index) {
     for (size_t i = 0; i < COUNT(catalogues); i++)
@@ -28,6 +28,12 @@ const struct structure *structure_at(uint32_t index) {
     return NULL;
 }
 
+static const char *refusal(const struct structure *structure, const accy_problem *problem) {
+    if (has_comparator(problem) && !structure->compares)
+        return "no comparator";
+    return structure->refuses ? structure->refuses(problem) : NULL;
+}
+
 accy_status structure_for(const accy_problem *problem, const struct structure **structure,
                           accy_error *error) {
     const char *text = problem->structure ? problem->structure : "auto";
@@ -40,7 +46,7 @@ accy_status structure_for(const accy_problem *problem, const struct structure **
     if (!found)
         return fail(error, ACCY_ERR_ARGUMENT, "%s has no structure \"%.*s\"", operation_of(problem)->name,
                     (int)length, text);
-    const char *limit = found->refuses ? found->refuses(problem) : NULL;
+    const char *limit = refusal(found, problem);
     if (limit)
         return fail(error, ACCY_ERR_LIMIT, "structure %s takes %s", found->name, limit);
     *structure = found;
@@ -50,8 +56,7 @@ accy_status structure_for(const accy_problem *problem, const struct structure **
 bool tuning_candidate(const accy_problem *problem, uint32_t index, struct candidate *candidate) {
     const struct structure *structure = NULL;
     for (uint32_t i = 0; (structure = structure_at(i)); i++) {
-        if (structure->operation != problem->operation || structure->untuned ||
-            (structure->refuses && structure->refuses(problem)))
+        if (structure->operation != problem->operation || structure->untuned || refusal(structure, problem))
             continue;
         /* The default is what the candidates are held against. */
         for (uint32_t tries = same_text(structure->name, "auto");; tries++) {

@@ -16,7 +16,8 @@ struct structure {
     /* What it cannot do of the problem, as in "it takes ...", or NULL. May itself be NULL. */
     const char *(*refuses)(const accy_problem *problem);
     const enum option *options;
-    bool untuned; /* no candidate for `accy tune`, since it is never the fastest */
+    bool untuned;  /* no candidate for `accy tune`, since it is never the fastest */
+    bool compares; /* it takes a comparator */
 };
 
 /* Defines NAME_family, with the body NAME_body, for a kernel that only structures launch. The body may trust
@@ -36,7 +37,8 @@ struct catalogue {
     const accy_family *const *families;
     const struct structure *const *structures;
 };
-extern const struct catalogue plain_catalogue, sort_catalogue, topk_catalogue, scan_catalogue;
+extern const struct catalogue plain_catalogue, sort_catalogue, topk_catalogue, scan_catalogue,
+    merge_catalogue, gather_catalogue;
 
 /* Both give NULL past the last. */
 const accy_family *family_at(uint32_t index);

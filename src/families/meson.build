@@ -1,4 +1,4 @@
 library_sources += files('catalogue.c', 'options.c', 'policy.c', 'solve.c')
-foreach folder : ['blocks', 'plain', 'sort', 'topk', 'scan']
+foreach folder : ['blocks', 'plain', 'sort', 'topk', 'scan', 'merge', 'gather']
   subdir(folder)
 endforeach

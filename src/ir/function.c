@@ -65,7 +65,7 @@ static bool loads_parameter(const accy_kernel *kernel, const struct inst *inst) 
  * parameters. */
 static void build(accy_builder *b, accy_function function, const struct function_type *type) {
     accy_site site = {"the function", 0};
-    accy_val args[ACCY_MAX_FIELDS] = {{0}};
+    accy_val args[COUNT(type->args)] = {{0}};
     for (uint32_t i = 0; i < type->count; i++) {
         struct inst arg = {
             .op = OP_PARAM, .type = (uint8_t)type->args[i], .imm = FIRST_ARGUMENT + i, .site = site};

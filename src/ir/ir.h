@@ -197,7 +197,7 @@ struct site_text site_text(accy_site site);
 
 /* A user's function, recorded once and replayed into each kernel that calls it. */
 struct function_type {
-    accy_type args[ACCY_MAX_FIELDS], result;
+    accy_type args[2 * ACCY_MAX_FIELDS], result;
     uint32_t count;
 };
 /* Runs the function and replaces it with a replay of its record, which lives in the arena. One that is

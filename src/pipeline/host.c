@@ -68,6 +68,8 @@ static accy_status check_status(struct device *device, const struct mirrors *mir
                     "a segment ends before it begins, leaves the buffer or overlaps others");
     if (bits & ACCY_BAD_COUNT)
         return fail(error, ACCY_ERR_ARGUMENT, "the count is negative, or above n");
+    if (bits & ACCY_BAD_INDEX)
+        return fail(error, ACCY_ERR_ARGUMENT, "a position is negative, or not below n");
     if (bits & ACCY_BAD_K)
         return fail(error, ACCY_ERR_ARGUMENT, "a row's k is negative, or above k");
     return bits ? fail(error, ACCY_ERR_LIMIT, "a segment is too long for the structure that was forced")

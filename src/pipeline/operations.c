@@ -7,7 +7,7 @@ enum {
 #define KEYS_OUT PORT_BIT(PORT_KEYS_OUT)
 
 static const struct operation_info operations[] = {
-    [ACCY_SORT] = {"sort", "sort", ACCY_IN_PLACE | ACCY_NO_KEYS_OUT, SORTS, KEYS_OUT},
+    [ACCY_SORT] = {"sort", "sort", ACCY_IN_PLACE | ACCY_NO_KEYS_OUT, SORTS | TAKES_COMPARATOR, KEYS_OUT},
     [ACCY_TOP_K] = {"top-k", "topk", ACCY_NO_KEYS_OUT | ACCY_UNSORTED | ACCY_ROW_K | ACCY_CLAMP_K,
                     SORTS | GIVES_K | PICKS_K, KEYS_OUT},
     [ACCY_SCAN] = {"scan", "scan", ACCY_IN_PLACE | ACCY_EXCLUSIVE | ACCY_TOTALS, TAKES_ROWS | TAKES_COMBINE,
@@ -19,6 +19,11 @@ static const struct operation_info operations[] = {
                      KEYS_OUT | PORT_BIT(PORT_COUNT_OUT)},
     [ACCY_SEARCH] = {"search", "search", ACCY_RIGHT, TAKES_INDICES | TAKES_ORDER | GIVES_K | GIVES_GAPS,
                      PORT_BIT(PORT_NEEDLES)},
+    [ACCY_MERGE] = {"merge", "merge", ACCY_NO_KEYS_OUT,
+                    TAKES_VALUES | TAKES_INDICES | TAKES_ORDER | TAKES_COMPARATOR | TAKES_SECOND,
+                    KEYS_OUT | PORT_BIT(PORT_SECOND)},
+    [ACCY_GATHER] = {"gather", "gather", 0, TAKES_COMPOUND | TAKES_INDICES | TAKES_POSITIONS | GIVES_K,
+                     KEYS_OUT | PORT_BIT(PORT_POSITIONS)},
 };
 
 const struct operation_info *operation_at(accy_operation operation) {

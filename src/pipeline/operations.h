@@ -8,8 +8,9 @@
 
 /* The buffers of a problem. families/blocks/ports.c says how each is named, typed and sized. */
 enum port {
-    PORT_KEYS_IN, /* these three exist for each key */
+    PORT_KEYS_IN, /* these four exist for each key */
     PORT_KEYS_OUT,
+    PORT_VALIDITY_OUT,
     PORT_VALIDITY,
     PORT_VALUES_IN,
     PORT_VALUES_OUT,
@@ -24,6 +25,9 @@ enum port {
     PORT_COUNT_OUT,
     PORT_RUN_LENGTHS,
     PORT_PARAMETERS,
+    PORT_SECOND,
+    PORT_SECOND_VALUES,
+    PORT_POSITIONS,
     PORT_STATUS,
     PORT_KINDS
 };
@@ -40,7 +44,11 @@ enum trait {
     GIVES_K = 1 << 7,         /* k results for each row, not one for each element */
     GIVES_FEWER = 1 << 8,     /* only the device knows how many */
     GIVES_GAPS = 1 << 9,      /* an index is a place between elements, from 0 to n */
-    PICKS_K = 1 << 10         /* its k results are elements of the row, so a short one gets fill_index */
+    PICKS_K = 1 << 10,        /* its k results are elements of the row, so a short one gets fill_index */
+    TAKES_COMPARATOR = 1 << 11,
+    TAKES_SECOND = 1 << 12,    /* k more elements, so it gives n + k */
+    TAKES_POSITIONS = 1 << 13, /* of index_type; its keys are columns of any width */
+    HAS_K = GIVES_K | TAKES_SECOND
 };
 
 struct operation_info {
@@ -60,6 +68,10 @@ static inline const struct operation_info *operation_of(const accy_problem *prob
 }
 static inline bool has_trait(const accy_problem *problem, uint32_t traits) {
     return operation_of(problem)->traits & traits;
+}
+
+static inline bool has_comparator(const accy_problem *problem) {
+    return has_trait(problem, TAKES_COMPARATOR) && problem->function.build;
 }
 
 #endif

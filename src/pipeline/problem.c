@@ -24,9 +24,11 @@ static accy_status resolve_key(accy_key *key, const accy_problem *p, struct aren
     REFUSE_IF(key->float_order > ACCY_TOTAL_ORDER, "there is no float order %u", key->float_order);
     REFUSE_IF(key->nulls > ACCY_NULLS_LAST, "there is no placement of nulls %u", key->nulls);
     REFUSE_IF(key->nulls && !has_trait(p, TAKES_COMPOUND), "%s takes no nulls", name);
-    REFUSE_IF(key->fields > ACCY_MAX_FIELDS, "a key has at most %u fields, not %u", ACCY_MAX_FIELDS,
-              key->fields);
-    REFUSE_IF(!key->function.build && (key->fields > 1 || key->function_type != key->type),
+    bool is_column = has_trait(p, TAKES_POSITIONS);
+    uint32_t most_fields = is_column ? ACCY_MAX_WIDTH : ACCY_MAX_FIELDS;
+    REFUSE_IF(key->fields > most_fields, "a key has at most %u fields, not %u", most_fields, key->fields);
+    REFUSE_IF(!key->function.build &&
+                  ((key->fields > 1 && !is_column && !has_comparator(p)) || key->function_type != key->type),
               "a key's fields and function_type need a function");
     REFUSE_IF(!key->has_bits && (key->begin_bit || key->end_bit), "a bit range needs has_bits");
     if (!key->has_bits)
@@ -34,13 +36,16 @@ static accy_status resolve_key(accy_key *key, const accy_problem *p, struct aren
     key->has_bits = 1;
     REFUSE_IF(key->begin_bit > key->end_bit || key->end_bit > bits,
               "bits [%u, %u) are not a range of a %u-bit key", key->begin_bit, key->end_bit, bits);
-    REFUSE_IF(!has_trait(p, TAKES_ORDER) && (key->descending || key->float_order || key->function.build ||
-                                             key->end_bit - key->begin_bit < bits),
+    bool has_order =
+        key->descending || key->float_order || key->function.build || key->end_bit - key->begin_bit < bits;
+    REFUSE_IF(has_order && !has_trait(p, TAKES_ORDER),
               "%s does not order its keys, so they take no direction, float order, bit range or function",
               name);
+    REFUSE_IF(has_comparator(p) && (has_order || key->nulls || p->key_count > 1),
+              "a comparator takes one key, with no nulls, direction, float order, bit range or function");
 
     struct function_type type = {.result = function_value_type(key->function_type), .count = key->fields};
-    for (uint32_t i = 0; i < key->fields; i++)
+    for (uint32_t i = 0; key->function.build && i < key->fields; i++)
         type.args[i] = function_value_type(key->type);
     return function_record(&key->function, &type, arena, error);
 }
@@ -54,6 +59,7 @@ static accy_status resolve_shape(accy_problem *p, accy_error *error) {
         p->offset_type = ACCY_I64;
     REFUSE_IF(p->offset_type && !type_in(p->offset_type, INTEGERS), "offsets must be 32- or 64-bit integers");
     REFUSE_IF(p->count_type && !type_in(p->count_type, INTEGERS), "a count must be a 32- or 64-bit integer");
+    REFUSE_IF(p->count_type && has_trait(p, TAKES_SECOND), "%s takes no count in device memory", name);
     REFUSE_IF(p->count_type && p->layout, "a count in device memory needs the flat layout");
     return ACCY_OK;
 }
@@ -67,7 +73,7 @@ static accy_status check_outputs(const accy_problem *p, accy_error *error) {
               ACCY_MAX_VALUE_BYTES, p->value_bytes);
     REFUSE_IF(p->index_type && !has_trait(p, TAKES_INDICES), "%s writes no indices", name);
     REFUSE_IF(p->index_type && !type_in(p->index_type, INTEGERS), "indices must be 32- or 64-bit integers");
-    REFUSE_IF(has_trait(p, GIVES_GAPS) && !p->index_type, "%s needs an index_type", name);
+    REFUSE_IF(has_trait(p, GIVES_GAPS | TAKES_POSITIONS) && !p->index_type, "%s needs an index_type", name);
     REFUSE_IF((p->flags & ACCY_NO_KEYS_OUT) && !p->value_bytes && !p->index_type,
               "with ACCY_NO_KEYS_OUT, and neither values nor indices, there is nothing to write");
     return ACCY_OK;
@@ -78,10 +84,13 @@ static accy_status resolve_function(accy_problem *p, struct arena *arena, accy_e
     if (!has_trait(p, TAKES_COMBINE)) {
         REFUSE_IF(p->result_type || p->combine || p->identity,
                   "only scan and reduce take result_type, combine and identity");
-        REFUSE_IF(p->function.build && !has_trait(p, TAKES_PREDICATE), "%s takes its function in the key",
-                  operation_name(p->operation));
-        return function_record(
-            &p->function, &(struct function_type){{function_value_type(key)}, ACCY_PRED, 1}, arena, error);
+        REFUSE_IF(p->function.build && !has_trait(p, TAKES_PREDICATE | TAKES_COMPARATOR),
+                  "%s takes its function in the key", operation_name(p->operation));
+        struct function_type type = {.result = ACCY_PRED,
+                                     .count = has_comparator(p) ? 2 * p->keys->fields : 1};
+        for (uint32_t i = 0; i < type.count; i++)
+            type.args[i] = function_value_type(key);
+        return function_record(&p->function, &type, arena, error);
     }
     p->result_type = p->result_type ? p->result_type : computed_type(key);
     REFUSE_IF(!accy_type_size(p->result_type) || type_in(p->result_type, FP8),

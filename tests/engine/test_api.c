@@ -51,7 +51,7 @@ static void invalid_problems_are_refused_by_name(void **state) {
         {"needs an index_type", {.operation = ACCY_SEARCH}},
         {"nothing to write", {.flags = ACCY_NO_KEYS_OUT}},
         {"only scan and reduce", {.combine = ACCY_MAX}},
-        {"its function in the key", {.function = {itself}}},
+        {"its function in the key", {.operation = ACCY_TOP_K, .function = {itself}}},
         {"result_type is not valid", {.operation = ACCY_SCAN, .result_type = ACCY_PRED}},
         {"no way to combine", {.operation = ACCY_SCAN, .combine = 3}},
         {"either combine", {.operation = ACCY_SCAN, .identity = 1}},

@@ -37,7 +37,7 @@ static void a_run_that_waits_fails_on_a_status_bit(void **state) {
 
 static void a_buffer_that_the_problem_lacks_is_refused(void **state) {
     (void)state;
-    for (enum port port = PORT_VALIDITY; port < PORT_STATUS; port++) {
+    for (enum port port = PORT_VALIDITY_OUT; port < PORT_STATUS; port++) {
         accy_args args = {0};
         accy_column column = {0};
         memcpy(port_field(&args, &column, port, 0), &(void *){spare}, sizeof(void *));

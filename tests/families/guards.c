@@ -136,7 +136,7 @@ static uint64_t results_with_count(const struct run *run, int64_t count, uint32_
 
 static void bad_counts_are_flagged_and_clamped(const struct run *run) {
     accy_type type = run->plan->problem->count_type;
-    int64_t n = (int64_t)run->args.n,
+    int64_t n = (int64_t)(run->args.positions ? run->args.k : run->args.n),
             own = (int64_t)element_bits(array_at(run, run->args.count)->host, type, 0);
     uint64_t none = results_with_count(run, 0, 0), all = results_with_count(run, n, 0);
     assert_int_equal(results_with_count(run, n + 1, ACCY_BAD_COUNT), all);

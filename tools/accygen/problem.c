@@ -115,7 +115,7 @@ void complete_draft(struct draft *draft, accy_operation operation) {
     draft->problem.operation = operation;
     if (!draft->keys->type)
         draft->keys->type = ACCY_I32;
-    if (has_trait(&draft->problem, GIVES_GAPS) && !draft->problem.index_type)
+    if (has_trait(&draft->problem, GIVES_GAPS | TAKES_POSITIONS) && !draft->problem.index_type)
         draft->problem.index_type = ACCY_I64;
 }
 

@@ -117,7 +117,7 @@ bool reference_order(const struct reference_key *keys, uint32_t key_count, uint6
 
 /* ---- sort_case.c ---- */
 
-/* A sort or top-k, on generated input. */
+/* A sort, top-k or merge, on generated input. */
 struct sort_case {
     accy_problem problem; /* its size, and its keys, are filled in */
     accy_key keys[ACCY_MAX_KEYS];

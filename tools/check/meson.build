@@ -2,7 +2,7 @@ check_sources = files('arrays.c', 'generate.c', 'order.c', 'sort_case.c', 'suite
 
 # Each folder adds its sources, and the name of each suite: a function check_<name>.
 suite_names = []
-foreach folder : ['ir', 'plain', 'sort', 'topk', 'scan']
+foreach folder : ['ir', 'plain', 'sort', 'topk', 'scan', 'merge', 'gather']
   subdir(folder)
 endforeach
 

@@ -1,4 +1,4 @@
-/* Runs any sort or top-k on generated input, and compares every byte with the stable reference. */
+/* Runs any sort, top-k or merge on generated input, and compares every byte with the stable reference. */
 #include "check/check.h"
 
 #include <inttypes.h>
@@ -23,7 +23,7 @@ struct trial {
     struct moved moved[ACCY_MAX_KEYS + 1];
     uint32_t moved_count;
     uint64_t in_extent, out_extent, state;
-    struct array *indices, *begins, *row_k, *status;
+    struct array *first_key, *indices, *begins, *row_k, *status;
 };
 
 static void lay_out(struct trial *t) {
@@ -31,7 +31,7 @@ static void lay_out(struct trial *t) {
     const accy_problem *problem = t->problem;
     accy_args *args = &t->args;
     *args = (accy_args){sizeof *args,
-                        .n = c->n,
+                        .n = c->n + (problem->operation == ACCY_MERGE ? c->k : 0),
                         .rows = problem->layout ? c->rows : 1,
                         .k = c->k,
                         .fill_index = FILL_INDEX,
@@ -69,6 +69,7 @@ static const void *add_column(struct trial *t, accy_type type, uint32_t width, e
     else
         generate(input->host, type, t->in_extent * width, distribution, random_next(&t->state));
     *in = input->device;
+    t->first_key = t->first_key ? t->first_key : input;
     if (written) {
         struct array *output =
             t->problem->flags & ACCY_IN_PLACE ? input : array_create(&t->arrays, type, t->out_extent * width);
@@ -144,11 +145,32 @@ static accy_status expect_row(struct trial *t, uint64_t row, uint64_t *order) {
     return ACCY_OK;
 }
 
+/* A merge's inputs are the two parts of one sort's, each sorted by itself. */
+static accy_status run_merge(struct trial *t, accy_plan *plan, uint64_t *order) {
+    accy_args args = t->args;
+    uint64_t bytes = t->problem->keys->fields * accy_type_size(t->problem->keys->type);
+    unsigned char *copy = (unsigned char *)t->keys->elements, *keys = t->first_key->host;
+    args.n = t->c->n;
+    for (uint64_t first = 0, count = args.n, part = 0; part < 2; part++, first = args.n, count = args.k) {
+        if (!reference_order(t->keys, 1, first, count, order))
+            return out_of_memory(&t->arrays.error);
+        for (uint64_t i = 0; i < count; i++)
+            memcpy(keys + (first + i) * bytes, copy + (first + order[i]) * bytes, bytes);
+    }
+    memcpy(copy, keys, t->first_key->bytes);
+    args.second = (const char *)t->columns->in + args.n * bytes;
+    args.second_values =
+        args.values_in ? (const char *)args.values_in + args.n * t->problem->value_bytes : NULL;
+    return arrays_run(&t->arrays, plan, &args);
+}
+
 static accy_status run_trial(struct trial *t, accy_plan *plan) {
     lay_out(t);
     add_columns(t);
     uint64_t *order = arrays_scratch(&t->arrays, t->args.n * sizeof *order);
-    TRY(arrays_run(&t->arrays, plan, &t->args));
+    TRY(t->arrays.error.status);
+    TRY(t->problem->operation == ACCY_MERGE ? run_merge(t, plan, order)
+                                            : arrays_run(&t->arrays, plan, &t->args));
     for (uint64_t row = 0; row < t->args.rows; row++)
         TRY(expect_row(t, row, order));
     set_element_bits(t->status->host, ACCY_U32, 0,

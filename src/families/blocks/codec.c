@@ -115,7 +115,7 @@ static accy_val float_code(accy_builder *b, const accy_key *key, accy_val bits) 
 }
 
 /* Conversions make all NaNs alike. These two keep their signs and payloads, for the orders that look. */
-static accy_val argument_from_bits(accy_builder *b, accy_type type, accy_val bits) {
+accy_val argument_from_bits(accy_builder *b, accy_type type, accy_val bits) {
     accy_val number = number_from_bits(b, type, bits);
     if (!type_in(type, HALVES) || type == ACCY_BF16)
         return number;

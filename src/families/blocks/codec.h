@@ -43,4 +43,7 @@ accy_val key_has_twins(accy_builder *b, const accy_key *key, struct raw_key elem
 accy_val number_from_bits(accy_builder *b, accy_type type, accy_val bits);
 accy_val bits_from_number(accy_builder *b, accy_type type, accy_val number);
 
+/* As number_from_bits, for a user's function: a NaN keeps its sign and payload. */
+accy_val argument_from_bits(accy_builder *b, accy_type type, accy_val bits);
+
 #endif

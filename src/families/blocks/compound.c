@@ -29,7 +29,7 @@ struct word next_word(const accy_problem *problem, uint32_t low, uint32_t width)
     return (struct word){low, end};
 }
 
-static accy_val key_is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val position) {
+accy_val key_is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val position) {
     if (!problem->keys[key].nulls)
         return accy_const(b, ACCY_PRED, 1);
     accy_val bit = accy_add(b, position, scalar(b, numbered_name("validity_offset", key).text));

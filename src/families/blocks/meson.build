@@ -1,1 +1,1 @@
-library_sources += files('bitonic.c', 'codec.c', 'collective.c', 'compound.c', 'ports.c')
+library_sources += files('bitonic.c', 'codec.c', 'collective.c', 'compound.c', 'merge_path.c', 'ports.c')

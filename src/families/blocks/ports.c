@@ -16,10 +16,12 @@ static const struct {
     [PORT_KEYS_IN] = {"keys_in", ACCY_OPERAND, "in_extent", IN_COLUMN(in)},
     [PORT_KEYS_OUT] = {"keys_out", ACCY_RESULT, "out_extent", IN_COLUMN(out),
                        "an operation that writes keys, without ACCY_NO_KEYS_OUT"},
+    [PORT_VALIDITY_OUT] = {"validity_out", ACCY_RESULT, "ceil(k, 8)", IN_COLUMN(validity_out),
+                           "a gather, and the key's nulls"},
     [PORT_VALIDITY] = {"validity", ACCY_OPERAND, NULL, IN_COLUMN(validity), "the key's nulls"},
     [PORT_VALUES_IN] = {"values_in", ACCY_OPERAND, "in_extent", IN_ARGS(values_in), "value_bytes"},
     [PORT_VALUES_OUT] = {"values_out", ACCY_RESULT, "out_extent", IN_ARGS(values_out), "value_bytes"},
-    [PORT_INDICES] = {"indices", ACCY_RESULT, "out_extent", IN_ARGS(indices), "an index_type"},
+    [PORT_INDICES] = {"indices", ACCY_RESULT, "out_extent", IN_ARGS(indices), "an index_type, and no gather"},
     [PORT_BEGINS] = {"begins", ACCY_OPERAND, "rows", IN_ARGS(begins), "the layout ACCY_SEGMENTS"},
     [PORT_ENDS] = {"ends", ACCY_OPERAND, "rows", IN_ARGS(ends), "the layout ACCY_SEGMENTS"},
     [PORT_COUNT] = {"count", ACCY_OPERAND, "1", IN_ARGS(count), "a count_type"},
@@ -31,6 +33,10 @@ static const struct {
     [PORT_RUN_LENGTHS] = {"run_lengths", ACCY_RESULT, "n", IN_ARGS(run_lengths), "ACCY_RUN_LENGTHS"},
     [PORT_PARAMETERS] = {PARAMETERS, ACCY_OPERAND, "1", IN_ARGS(parameters),
                          "a function that calls accy_load_parameter"},
+    [PORT_SECOND] = {"second", ACCY_OPERAND, "k", IN_ARGS(second), "a merge"},
+    [PORT_SECOND_VALUES] = {"second_values", ACCY_OPERAND, "k", IN_ARGS(second_values),
+                            "a merge, and value_bytes"},
+    [PORT_POSITIONS] = {"positions", ACCY_OPERAND, "k", IN_ARGS(positions), "a gather"},
     [PORT_STATUS] = {"status", ACCY_RESULT, "has_status", IN_ARGS(status)},
 };
 
@@ -58,7 +64,8 @@ static accy_type when(bool condition, accy_type type) {
 
 accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
     accy_type type = problem->keys[key].type;
-    bool always = operation_of(problem)->ports & PORT_BIT(port);
+    bool always = operation_of(problem)->ports & PORT_BIT(port),
+         gathers = has_trait(problem, TAKES_POSITIONS);
     switch (port) {
     case PORT_KEYS_IN: return type;
     case PORT_KEYS_OUT:
@@ -67,12 +74,16 @@ accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
     case PORT_VALIDITY: return when(problem->keys[key].nulls, ACCY_U8);
     case PORT_VALUES_IN:
     case PORT_VALUES_OUT: return value_unit(problem);
-    case PORT_INDICES: return problem->index_type;
+    case PORT_SECOND_VALUES: return when(has_trait(problem, TAKES_SECOND), value_unit(problem));
+    case PORT_VALIDITY_OUT: return when(gathers && problem->keys[key].nulls, ACCY_U8);
+    case PORT_INDICES: return when(!gathers, problem->index_type);
+    case PORT_POSITIONS: return when(gathers, problem->index_type);
     case PORT_BEGINS:
     case PORT_ENDS: return problem->offset_type;
     case PORT_COUNT: return problem->count_type;
     case PORT_ROW_K: return when(problem->flags & ACCY_ROW_K, ACCY_I32);
     case PORT_MASK: return when(has_trait(problem, TAKES_PREDICATE) && !problem->function.build, ACCY_U8);
+    case PORT_SECOND:
     case PORT_NEEDLES: return when(always, type);
     case PORT_TOTALS: return when(always || (problem->flags & ACCY_TOTALS), problem->result_type);
     case PORT_COUNT_OUT: return when(always, ACCY_U64);
@@ -89,7 +100,8 @@ static bool has_output_rows(const accy_problem *problem) {
 }
 
 bool writes_whole_results(const accy_problem *problem) {
-    return problem->layout == ACCY_FLAT && !may_flag(problem) && !has_trait(problem, GIVES_FEWER);
+    return problem->layout == ACCY_FLAT && !problem->count_type && !(problem->flags & ACCY_ROW_K) &&
+           !has_trait(problem, GIVES_FEWER);
 }
 
 /* A scalar that the problem lacks is defined as its `otherwise`. */
@@ -106,7 +118,7 @@ static void list_scalars(const accy_problem *problem, const accy_args *args, str
         {"n", true, NULL, args->n},
         {"rows", problem->layout != ACCY_FLAT, "1", args->rows},
         {"stride", problem->layout == ACCY_ROWS, "n", args->stride},
-        {"k", has_trait(problem, GIVES_K), "n", args->k},
+        {"k", has_trait(problem, HAS_K), "n", args->k},
         {"out_stride", has_output_rows(problem), "k", args->out_stride},
         {"fill_index", has_trait(problem, PICKS_K), "0", (uint64_t)args->fill_index},
         {"has_status", true, NULL, args->status != NULL}};
@@ -127,20 +139,34 @@ static void declare_scalars(accy_pipeline *p, const accy_problem *problem) {
             accy_pipeline_scalar(p, numbered_name("validity_offset", key).text);
         else
             pipeline_optional_name(p, numbered_name("validity_offset", key).text);
-    bool rows = problem->layout == ACCY_ROWS;
-    accy_pipeline_define(p, "total", rows ? "rows * n" : "n");
+    bool rows = problem->layout == ACCY_ROWS, joins = has_trait(problem, TAKES_SECOND);
+    accy_pipeline_define(p, "total", rows ? "rows * n" : joins ? "n + k" : "n");
     accy_pipeline_define(p, "in_extent", rows ? "total ? (rows - 1) * stride + n : 0" : "n");
     accy_pipeline_define(p, "out_extent",
-                         has_output_rows(problem) ? "rows * k ? (rows - 1) * out_stride + k : 0" : "k");
+                         has_output_rows(problem) ? "rows * k ? (rows - 1) * out_stride + k : 0"
+                         : joins                  ? "total"
+                                                  : "k");
+}
+
+/* The units of its type in each element. */
+static uint32_t port_width(const accy_problem *problem, enum port port, uint32_t key) {
+    switch (port) {
+    case PORT_KEYS_IN:
+    case PORT_KEYS_OUT:
+    case PORT_NEEDLES:
+    case PORT_SECOND: return problem->keys[key].fields;
+    case PORT_VALUES_IN:
+    case PORT_VALUES_OUT:
+    case PORT_SECOND_VALUES: return value_units(problem);
+    case PORT_PARAMETERS: return parameter_words(problem);
+    default: return 1;
+    }
 }
 
 static void declare_port(accy_pipeline *p, const accy_problem *problem, enum port port, uint32_t key) {
     accy_type type = port_type(problem, port, key);
     struct port_name name = port_name(port, key);
-    uint32_t width = port == PORT_VALUES_IN || port == PORT_VALUES_OUT ? value_units(problem)
-                     : port <= PORT_KEYS_OUT || port == PORT_NEEDLES   ? problem->keys[key].fields
-                     : port == PORT_PARAMETERS                         ? parameter_words(problem)
-                                                                       : 1;
+    uint32_t width = port_width(problem, port, key);
     if (port == PORT_VALIDITY)
         accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "in_extent ? ceil(in_extent + %s, 8) : 0",
                              numbered_name("validity_offset", key).text);
@@ -179,7 +205,7 @@ static void require_argument(accy_pipeline *p, const char *message, const char *
 void require_shape(accy_pipeline *p, const accy_problem *problem) {
     accy_pipeline_require(p, "a run takes at most 2^40 elements, rows and results",
                           "max(max(%s, rows), %s) <= %" PRIu64,
-                          problem->layout == ACCY_ROWS ? "max(total, n)" : "n",
+                          problem->layout == ACCY_ROWS ? "max(total, n)" : "total",
                           has_trait(problem, GIVES_K) ? "max(rows, 1) * k" : "0", MAX_ELEMENTS);
     if (has_trait(problem, PICKS_K) && problem->layout != ACCY_SEGMENTS && !(problem->flags & ACCY_CLAMP_K))
         require_argument(p, "k is more than a row's elements", "k <= n");
@@ -189,9 +215,9 @@ void require_shape(accy_pipeline *p, const accy_problem *problem) {
         require_argument(p, "out_stride is less than a row's results", "rows < 2 || out_stride >= k");
     if (problem->layout == ACCY_ROWS && (problem->flags & ACCY_IN_PLACE))
         require_argument(p, "in place, out_stride must equal the stride", "rows < 2 || out_stride == stride");
-    if (accy_type_size(problem->index_type) == sizeof(uint32_t))
+    if (accy_type_size(port_type(problem, PORT_INDICES, 0)) == sizeof(uint32_t))
         accy_pipeline_require(p, "the index type cannot hold the indices of so many elements",
-                              "n <= %" PRIu64,
+                              "%s <= %" PRIu64, has_trait(problem, TAKES_SECOND) ? "total" : "n",
                               (value_mask(problem->index_type) >> type_in(problem->index_type, SIGNED)) +
                                   !has_trait(problem, GIVES_GAPS));
 }
@@ -253,16 +279,19 @@ static accy_val load_position(accy_builder *b, const accy_problem *problem, enum
     return accy_cast(b, ACCY_U64, accy_load_as(b, port(b, problem, which), index, ACCY_READ_ONLY));
 }
 
+accy_val live_count(accy_builder *b, const accy_problem *problem, accy_val capacity) {
+    if (!problem->count_type)
+        return capacity;
+    accy_val count = load_position(b, problem, PORT_COUNT, accy_u32(b, 0));
+    accy_val negative = type_in(problem->count_type, SIGNED) ? accy_lt(b, accy_bitcast(b, ACCY_I64, count), 0)
+                                                             : accy_const(b, ACCY_PRED, 0);
+    flag_status(b, accy_gt(b, count, capacity), ACCY_BAD_COUNT);
+    return accy_select(b, negative, 0, accy_min(b, count, capacity));
+}
+
 struct row row_at(accy_builder *b, const accy_problem *problem, accy_val index) {
-    struct row row = {accy_u64(b, 0), accy_u64(b, 0), scalar(b, "n")};
-    if (problem->count_type) {
-        accy_val count = load_position(b, problem, PORT_COUNT, accy_u32(b, 0));
-        accy_val negative = type_in(problem->count_type, SIGNED)
-                                ? accy_lt(b, accy_bitcast(b, ACCY_I64, count), 0)
-                                : accy_const(b, ACCY_PRED, 0);
-        flag_status(b, accy_gt(b, count, row.length), ACCY_BAD_COUNT);
-        row.length = accy_select(b, negative, 0, accy_min(b, count, row.length));
-    } else if (problem->layout == ACCY_ROWS) {
+    struct row row = {accy_u64(b, 0), accy_u64(b, 0), live_count(b, problem, scalar(b, "n"))};
+    if (problem->layout == ACCY_ROWS) {
         row.in = accy_mul(b, index, scalar(b, "stride"));
     } else if (problem->layout == ACCY_SEGMENTS) {
         accy_val begin = load_position(b, problem, PORT_BEGINS, index);

@@ -31,7 +31,8 @@ static inline bool writes_keys(const accy_problem *problem) {
 bool writes_whole_results(const accy_problem *problem);
 /* Whether the device may find fault with the input, and say so in the status word. */
 static inline bool may_flag(const accy_problem *problem) {
-    return problem->offset_type || problem->count_type || port_type(problem, PORT_ROW_K, 0);
+    return problem->offset_type || problem->count_type || has_trait(problem, TAKES_POSITIONS) ||
+           port_type(problem, PORT_ROW_K, 0);
 }
 
 /* A pipeline with the ports and no steps. */
@@ -48,7 +49,7 @@ static inline uint32_t port_copies(const accy_problem *problem, enum port port) 
 /* The values of a problem's ports in one run. */
 struct port_values {
     uint64_t scalars[8 + ACCY_MAX_KEYS];
-    void *buffers[PORT_KINDS + 3 * ACCY_MAX_KEYS];
+    void *buffers[PORT_KINDS + PORT_VALUES_IN * ACCY_MAX_KEYS];
     accy_pipeline_args args;
 };
 /* Takes the shape from `args`, with its defaults filled in, and the buffers too unless `columns` is NULL.
@@ -68,6 +69,9 @@ accy_val scalar(accy_builder *b, const char *name);
 accy_ordering input_ordering(const accy_problem *problem);
 /* Sets bits of the status word, if there is one, in the threads whose condition holds. */
 void flag_status(accy_builder *b, accy_val condition, uint32_t bits);
+
+/* The count in device memory, clamped to a u64 capacity and flagged; without one, the capacity. */
+accy_val live_count(accy_builder *b, const accy_problem *problem, accy_val capacity);
 
 /* In elements, as u64: where a row starts in the inputs and the outputs, and its length. */
 struct row {

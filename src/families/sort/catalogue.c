@@ -10,6 +10,10 @@ const char *refuses_compound_keys(const accy_problem *problem) {
 }
 
 static void describe_auto(accy_pipeline *p, const accy_problem *problem) {
+    if (has_comparator(problem)) {
+        call_structure(p, problem, "merge_sort", "");
+        return;
+    }
     if (refuses_compound_keys(problem)) {
         call_structure(p, problem, "multi_key", "");
         return;
@@ -33,8 +37,9 @@ static void describe_auto(accy_pipeline *p, const accy_problem *problem) {
     }
 }
 
-static const struct structure auto_structure = {"auto", "picks among the sorts by the shape", ACCY_SORT,
-                                                describe_auto, TAKES(OPTION_SORT_FUSED_UP_TO)};
+static const struct structure auto_structure = {
+    "auto",        "picks among the sorts by the shape", ACCY_SORT,
+    describe_auto, TAKES(OPTION_SORT_FUSED_UP_TO),       .compares = true};
 
 static const accy_family *const families[] = {&onesweep_spans_family,    &onesweep_histogram_family,
                                               &onesweep_pass_family,     &onesweep_fused_family,

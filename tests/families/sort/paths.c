@@ -1,4 +1,5 @@
 /* A case for each way that a sort can go. */
+#include "check/merge/merge.h"
 #include "families/harness.h"
 #include "sorting.h"
 
@@ -31,6 +32,11 @@ void check_each_path(struct checker *checker) {
               SEGMENTS(100, 0, 7, 900), .padding = 3);
     SORT_CASE({.layout = ACCY_SEGMENTS, .index_type = ACCY_I32, .offset_type = ACCY_I32},
               {{.type = ACCY_U16}}, SEGMENTS(30, PAST_ON_CHIP, 1, 0, 600));
+
+    SORT_CASE({.function = {compare_sums}, .index_type = ACCY_I32}, {{.type = ACCY_U32, .fields = 2}},
+              {sum_of_fields}, .n = 9500);
+    SORT_CASE({.function = {compare_sums}, .flags = ACCY_IN_PLACE, .count_type = ACCY_I32},
+              {{.type = ACCY_U32, .fields = 2}}, {sum_of_fields}, .n = 200, .count = 150);
 
     SORT_CASE({.key_count = 2, .index_type = ACCY_I32}, TWO_KEYS, .n = 100);
     SORT_CASE({.key_count = 2, .count_type = ACCY_I32}, TWO_KEYS, .n = PAST_ON_CHIP, .count = 4000);

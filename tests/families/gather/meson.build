@@ -1,0 +1,1 @@
+operation_paths += {'gather': files('paths.c')}

@@ -1,0 +1,2 @@
+check_sources += files('gather.c')
+suite_names += 'gather'

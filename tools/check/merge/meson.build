@@ -1,0 +1,2 @@
+check_sources += files('merge.c')
+suite_names += ['merge', 'comparator']
