@@ -30,6 +30,7 @@ if get_option('default_library') != 'static'
   libraries += shared_library(
     'accy',
     link_whole: internal_library,
+    include_directories: public_includes, # for accy-uninstalled.pc
     dependencies: system_deps,
     version: meson.project_version(),
     install: true,
@@ -52,6 +53,7 @@ if get_option('default_library') != 'shared'
     'accy',
     sealed_object,
     link_language: 'c',
+    include_directories: public_includes,
     dependencies: system_deps,
     install: standalone,
   )

@@ -1,5 +1,5 @@
 library_sources = []
-foreach folder : ['base', 'ir', 'ptx', 'oracle', 'device', 'pipeline', 'families', 'engine']
+foreach folder : ['base', 'ir', 'ptx', 'oracle', 'device', 'pipeline', 'export', 'families', 'engine']
   subdir(folder)
 endforeach
 

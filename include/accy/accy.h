@@ -322,7 +322,8 @@ typedef struct accy_args {
     const void *positions; /* gather; a count in device memory is of these, and k is its capacity */
 } accy_args;
 
-/* Builds no kernel yet. With a NULL context, the plan can be sized and described but not run. */
+/* Builds no kernel yet. With a NULL context, the plan can be sized and described but not run. While
+ * a context has a plan for the same problem, it gives that one again: destroy it once for each call. */
 ACCY_API accy_status accy_plan_create(accy_context *context, const accy_problem *problem, accy_plan **plan,
                                       accy_error *error);
 /* Keep a plan for as long as a CUDA graph that captured it. */

@@ -260,6 +260,46 @@ ACCY_API accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_arg
 ACCY_API accy_status accy_pipeline_run_host(accy_pipeline *p, const accy_pipeline_args *args,
                                             accy_error *error);
 
+/* What one launch or fill cost. The strings live as long as the registry. */
+typedef struct accy_stage_profile {
+    uint32_t size;
+    uint32_t blocks;    /* 0 for a fill */
+    const char *name;   /* the family's, or "fill" */
+    const char *target; /* NULL for a fill */
+    uint64_t buffer_bytes;
+    double seconds; /* on the device, launch included */
+    /* Only the oracle counts these. */
+    uint64_t instructions;                   /* of the IR, once for each warp */
+    uint64_t loaded_bytes, stored_bytes;     /* that threads ask of global memory */
+    uint64_t sectors;                        /* of 32 bytes, once for each global access that touches one */
+    uint64_t bank_conflicts;                 /* the extra passes that shared accesses take */
+    uint64_t global_atomics, shared_atomics; /* once for each thread */
+    uint64_t barriers;                       /* once for each block */
+} accy_stage_profile;
+
+/* As accy_pipeline_run, but waits for each stage and then calls `see`, which must not use the context. On the
+ * oracle, nothing else may run in the context meanwhile. */
+ACCY_API accy_status accy_pipeline_profile(accy_pipeline *p, const accy_pipeline_args *args,
+                                           void (*see)(void *user, const accy_stage_profile *stage),
+                                           void *user, accy_error *error);
+
+/* Only the scalars of its two accy_pipeline_args are read. Give at most one. */
+typedef struct accy_export_options {
+    uint32_t size;
+    uint32_t arch; /* the least GPU that is to run it; default the context's, and without one 75 */
+    /* Leaves out what only greater scalars need, and gives one workspace size. UINT64_MAX is no bound. */
+    const accy_pipeline_args *greatest;
+    const accy_pipeline_args *exactly; /* gives that run, as a flat list of launches */
+    uint32_t multiprocessors;          /* for which that list's grids are sized; default 128 */
+    uint32_t reserved;
+} accy_export_options;
+
+/* The pipeline with its PTX, as the JSON of accygen, for a runtime that does not link accy. `options` may be
+ * NULL. Release the text with accy_text_free. accy's own operations are shaped for the registry's context, or
+ * for `arch` if it has none. */
+ACCY_API accy_status accy_pipeline_export(accy_pipeline *p, const accy_export_options *options, char **json,
+                                          accy_error *error);
+
 typedef struct accy_pipeline_info {
     uint32_t size;
     uint32_t version;

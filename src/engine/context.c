@@ -20,6 +20,7 @@ accy_status accy_context_create(const accy_context_options *options, accy_contex
     if (!made)
         return out_of_memory(error);
     pthread_mutex_init(&made->lock, NULL);
+    pthread_mutex_init(&made->plans_lock, NULL);
     accy_status status =
         ours.tuning_path ? accy_tuning_create(ours.tuning_path, &made->tuning, error) : ACCY_OK;
     status = status ? status : device_open(&ours, &made->device, error);
@@ -45,6 +46,7 @@ void accy_context_destroy(accy_context *context) {
         context->device->ops->destroy(context->device);
     accy_tuning_destroy(context->tuning);
     pthread_mutex_destroy(&context->lock);
+    pthread_mutex_destroy(&context->plans_lock);
     free(context);
 }
 

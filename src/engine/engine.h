@@ -10,6 +10,8 @@ struct accy_context {
     pthread_mutex_t lock;              /* of the next two */
     accy_plan *sort_plans[TYPE_COUNT]; /* accy_sort's, by type */
     uint32_t sorts_running;
+    pthread_mutex_t plans_lock; /* of the next, and of their `users` */
+    void *plans;                /* a tree, for tsearch */
 };
 
 struct accy_plan {
@@ -19,11 +21,17 @@ struct accy_plan {
     /* With a tuned pipeline, the one without the table: a winner's limit may lie inside its bucket. */
     accy_pipeline *untuned;
     accy_plan *_Atomic anywhere; /* the same for every policy, once a workspace has been asked for */
+    accy_context *context;       /* that shares it out, or NULL */
+    uint64_t users;
 };
 
 /* All but the problem may be NULL; no policy stands for them all. */
 accy_status plan_create(struct device *device, const struct policy *policy, const accy_tuning *tuning,
                         const accy_problem *problem, accy_plan **plan, accy_error *error);
+/* Gives the context's plan for the same problem, which may be this new one, and counts one more user. */
+accy_plan *share_plan(accy_context *context, accy_plan *made);
+/* Counts one less, and gives whether the plan is now to be freed. */
+bool release_plan(accy_plan *plan);
 /* Of segments whose offsets are on the host. Bad offsets are left for the device to find. */
 accy_status check_disjoint(const accy_problem *problem, const accy_args *args, accy_error *error);
 

@@ -1,7 +1,9 @@
 library_sources += files(
   'context.c',
   'disjoint.c',
+  'export.c',
   'plan.c',
+  'shared_plans.c',
   'tuned_plan.c',
   'tuning.c',
   'tuning_file.c',

@@ -43,12 +43,16 @@ accy_status accy_plan_create(accy_context *context, const accy_problem *problem,
                              accy_error *error) {
     if (!context)
         return plan_create(NULL, NULL, NULL, problem, plan, error);
-    return plan_create(context->device, policy_for(context->device->info.arch), context->tuning, problem,
-                       plan, error);
+    TRY(plan_create(context->device, policy_for(context->device->info.arch), context->tuning, problem, plan,
+                    error));
+    accy_plan *made = *plan;
+    if ((*plan = share_plan(context, made)) != made)
+        accy_plan_destroy(made);
+    return ACCY_OK;
 }
 
 void accy_plan_destroy(accy_plan *plan) {
-    if (!plan)
+    if (!plan || !release_plan(plan))
         return;
     accy_plan_destroy(plan->anywhere);
     accy_registry_destroy(plan->registry);

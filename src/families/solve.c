@@ -44,8 +44,11 @@ void describe_solution(accy_pipeline *p, const accy_problem *problem) {
         structure->describe(p, problem);
         return;
     }
-    for (uint32_t i = 0; (p->registry->policy = policy_at(i)); i++)
+    for (uint32_t i = 0; (p->registry->policy = policy_at(i)); i++) {
         call_resolved(p, problem, "");
+        if (!pipeline_failed(p))
+            p->steps[p->step_count - 1].policy = policy_at(i);
+    }
 }
 
 accy_status accy_pipeline_for_problem(accy_registry *registry, const accy_problem *problem,

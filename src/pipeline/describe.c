@@ -92,6 +92,7 @@ accy_pipeline *accy_pipeline_create(accy_registry *registry, const char *target,
         return NULL;
     p->registry = registry;
     p->version = version;
+    p->serial = registry->serials++;
     p->target = "pipeline";
     if (is_safe_name(target, "."))
         p->target = keep_text(p, target);

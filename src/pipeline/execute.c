@@ -11,39 +11,39 @@ enum mode {
 
 struct walk {
     enum mode mode;
-    struct device *device;
+    struct device *device; /* NULL in a rehearsal */
     void *stream;
-    const struct observer *observer;
+    const struct policy *policy;
+    struct observer observer;
+    uint64_t steps;
     uint64_t workspace_end;
     bool blamed; /* the error names its stage */
     accy_error *error;
 };
 
-struct work {
-    const struct walk *walk;
-    struct module *module; /* NULL for a fill of the first argument */
-    uint32_t blocks;
-    uint8_t byte;
-    const struct launch_arg *args;
-};
-
 static accy_status walk_pipeline(struct walk *walk, struct frame *frame, uint64_t base);
 
-static accy_status enqueue(void *user, accy_error *error) {
-    const struct work *work = user;
-    struct device *device = work->walk->device;
-    if (work->module)
-        return device->ops->launch(device, work->module, work->blocks, work->args, work->walk->stream, error);
-    return device->ops->fill(device, (void *)(uintptr_t)work->args->value, work->byte, work->args->bytes,
-                             work->walk->stream, error);
+accy_status stage_enqueue(void *stage, accy_error *error) {
+    const struct stage *s = stage;
+    if (s->artifact)
+        return s->device->ops->launch(s->device, s->artifact->module, s->blocks, s->args, s->stream, error);
+    return s->device->ops->fill(s->device, (void *)(uintptr_t)s->args->value, s->byte, s->bytes, s->stream,
+                                error);
 }
 
-static accy_status submit(const struct walk *walk, struct work *work, const accy_artifact *artifact,
-                          uint64_t bytes) {
-    struct stage stage = {artifact, work->blocks, bytes, enqueue, work};
+static bool submits(const struct walk *walk) {
+    return walk->mode == RUN || walk->observer.foresee;
+}
+
+static accy_status submit(const struct walk *walk, struct stage stage) {
+    const struct observer *observer = &walk->observer;
+    if (walk->mode == CHECK)
+        return observer->foresee(observer->user, &stage, walk->error);
+    stage.device = walk->device;
+    stage.stream = walk->stream;
     range_begin(stage_name(&stage));
-    accy_status status = walk->observer ? walk->observer->stage(walk->observer->user, &stage, walk->error)
-                                        : enqueue(work, walk->error);
+    accy_status status = observer->run ? observer->run(observer->user, &stage, walk->error)
+                                       : stage_enqueue(&stage, walk->error);
     range_end();
     return status;
 }
@@ -98,13 +98,14 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
     uint64_t blocks = grid_of(frame, links), bytes = 0;
     if (!blocks)
         return ACCY_OK;
-    TRY(artifact_load(artifact, walk->error));
+    if (walk->device)
+        TRY(artifact_load(artifact, walk->error));
     if (artifact->member.family.flags & ACCY_ANY_GRID)
-        blocks = min_u64(blocks, artifact->module->resident_blocks);
+        blocks = min_u64(blocks, !walk->device ? MAX_GRID : artifact->module->resident_blocks);
     if (walk->mode == CHECK && blocks > MAX_GRID)
         return fail(walk->error, ACCY_ERR_LIMIT, "%s: a grid has at most %u blocks, not %" PRIu64,
                     stage_text(frame->pipeline, step).text, MAX_GRID, blocks);
-    if (walk->mode != RUN)
+    if (!submits(walk))
         return ACCY_OK;
 
     struct launch_arg args[ACCY_MAX_PARAMS];
@@ -113,19 +114,17 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
         struct area area = binding->param.access ? frame_area(frame, binding->node)
                                                  : (struct area){scalar_bits(frame, binding), 0};
         args[i] = (struct launch_arg){area.address, area.bytes};
-        if (walk->device->ops->watch)
+        if (walk->mode == RUN && walk->device->ops->watch)
             args[i].buffer = frame_buffer_name(frame, binding->node, area.address);
         bytes += area.bytes;
     }
-    return submit(walk, &(struct work){walk, artifact->module, (uint32_t)blocks, .args = args}, artifact,
-                  bytes);
+    return submit(walk, (struct stage){artifact, args, (uint32_t)blocks, .bytes = bytes});
 }
 
 static accy_status fill(const struct walk *walk, const struct frame *frame, const struct step *step) {
     struct area area = frame_area(frame, step->node);
     struct launch_arg filled = {area.address, area.bytes};
-    return area.bytes ? submit(walk, &(struct work){walk, .byte = step->byte, &filled}, NULL, area.bytes)
-                      : ACCY_OK;
+    return area.bytes ? submit(walk, (struct stage){NULL, &filled, 0, step->byte, area.bytes}) : ACCY_OK;
 }
 
 static accy_status call(struct walk *walk, const struct frame *frame, struct step *step, uint64_t base) {
@@ -206,7 +205,7 @@ static accy_status walk_step(struct walk *walk, struct frame *frame, uint32_t at
     case STEP_LAUNCH: return blame(walk, frame, step, launch(walk, frame, step));
     case STEP_CALL:
         return blame(walk, frame, step, call(walk, frame, step, frame_above(frame, step->living, base)));
-    case STEP_FILL: return walk->mode == RUN ? fill(walk, frame, step) : ACCY_OK;
+    case STEP_FILL: return submits(walk) ? fill(walk, frame, step) : ACCY_OK;
     case STEP_REQUIRE: return walk->mode == CHECK ? check_requirement(frame, step, walk->error) : ACCY_OK;
     default: return repeat(walk, frame, at, base);
     }
@@ -214,8 +213,12 @@ static accy_status walk_step(struct walk *walk, struct frame *frame, uint32_t at
 
 static accy_status walk_steps(struct walk *walk, struct frame *frame, uint32_t first, uint32_t end,
                               uint64_t base) {
+    if (!walk->device && (walk->steps += 1 + end - first) > MAX_UNFOLDED_STEPS)
+        return fail(walk->error, ACCY_ERR_LIMIT, "%s: a run that is listed takes at most %u steps",
+                    frame->pipeline->target, MAX_UNFOLDED_STEPS);
     for (uint32_t at = first; at < end; at = frame->pipeline->steps[at].end)
-        TRY(walk_step(walk, frame, at, base));
+        if (is_for(&frame->pipeline->steps[at], walk->policy))
+            TRY(walk_step(walk, frame, at, base));
     return ACCY_OK;
 }
 
@@ -251,11 +254,24 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
     return status ? status : check_watched_results(device, &frame, walk->error);
 }
 
-accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
-    struct walk walk = {.mode = CHECK, .error = error};
+accy_status pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, const struct observer *observer,
+                         accy_error *error) {
+    struct walk walk = {.mode = CHECK, .observer = *observer, .error = error};
     TRY(pipeline_enter(p, &walk.device, error));
-    walk.observer = p->registry->observer;
     accy_status status = run_entered(&walk, p, args);
     walk.device->ops->leave(walk.device);
     return status;
+}
+
+accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
+    return pipeline_run(p, args, &(struct observer){0}, error);
+}
+
+accy_status pipeline_rehearse(struct frame *frame, const struct policy *policy,
+                              const struct observer *observer, uint64_t *bytes, accy_error *error) {
+    struct walk walk = {.mode = CHECK, .policy = policy, .observer = *observer, .error = error};
+    TRY(walk_pipeline(&walk, frame, NOWHERE));
+    TRY(with_slack(walk.workspace_end - NOWHERE, bytes, error));
+    *bytes = walk.workspace_end - NOWHERE;
+    return ACCY_OK;
 }

@@ -11,6 +11,7 @@ library_sources += files(
   'operations.c',
   'parse.c',
   'problem.c',
+  'profile.c',
   'registry.c',
   'survey.c',
   'validate.c',

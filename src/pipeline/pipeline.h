@@ -116,10 +116,16 @@ struct step {
     const char *source;   /* the condition or count as it was written */
     uint32_t version;
     accy_pipeline *callee;
+    const struct policy *policy; /* the one that it is for, in a registry that serves all; else NULL */
     const struct argument *arguments;
     const struct name *scope;
     const struct links *_Atomic links; /* made on first use, since a launch's need its kernel */
 };
+
+/* No policy stands for them all. */
+static inline bool is_for(const struct step *step, const struct policy *policy) {
+    return !step->policy || !policy || step->policy == policy;
+}
 
 static inline bool is_stage(const struct step *step) {
     return step->kind == STEP_LAUNCH || step->kind == STEP_CALL;
@@ -134,7 +140,7 @@ struct sizing {
 struct accy_pipeline {
     accy_registry *registry;
     const char *target;
-    uint32_t version;
+    uint32_t version, serial;
     accy_error error;
     struct node *nodes;
     struct step *steps;
@@ -272,35 +278,48 @@ struct area frame_area(const struct frame *frame, uint32_t node);
 /* ---- survey.c ---- */
 
 struct survey {
-    struct device *device; /* or NULL for any */
+    struct device *device;       /* or NULL for any */
+    const struct policy *policy; /* likewise */
     /* Optional. Sees each step, other than a when or repeat, that some shape may reach, perhaps many times.
      */
-    accy_status (*reach)(struct survey *survey, const struct step *step);
+    accy_status (*reach)(struct survey *survey, const accy_pipeline *p, const struct step *step);
     void *user;
     accy_error *error;
-    uint64_t workspace; /* the result, in bytes */
+    uint64_t workspace; /* the result, in bytes from an aligned start */
 };
 accy_status survey_shapes(struct survey *survey, accy_pipeline *p, const accy_pipeline_args *greatest);
-/* Refuses a tree of calls that would take too long to walk whole. */
-accy_status check_unfolded(const accy_pipeline *p, accy_error *error);
 /* The caller's workspace must be as large as sizing says, and as the run uses. */
 accy_status check_workspace(accy_pipeline *p, const accy_pipeline_args *args, uint64_t used,
                             accy_error *error);
 
 /* ---- execute.c ---- */
 
-/* Sees each launch and fill of a run. It must call `enqueue` once. */
+/* One launch or fill of a run. */
 struct stage {
-    const accy_artifact *artifact; /* NULL for a fill */
+    accy_artifact *artifact; /* NULL for a fill of the first argument */
+    const struct launch_arg *args;
     uint32_t blocks;
-    uint64_t bytes; /* of a fill, or of all a launch's buffers */
-    accy_status (*enqueue)(void *work, accy_error *error);
-    void *work;
+    uint8_t byte;
+    uint64_t bytes; /* of all its buffers */
+    struct device *device;
+    void *stream;
 };
+accy_status stage_enqueue(void *stage, accy_error *error);
+
+/* Either may be NULL. */
 struct observer {
-    accy_status (*stage)(void *user, const struct stage *stage, accy_error *error);
+    /* Sees every stage while the run is checked, with the workspace at NOWHERE. */
+    accy_status (*foresee)(void *user, const struct stage *stage, accy_error *error);
+    /* Then takes the place of stage_enqueue, which it must call once. */
+    accy_status (*run)(void *user, struct stage *stage, accy_error *error);
     void *user;
 };
+accy_status pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, const struct observer *observer,
+                         accy_error *error);
+/* Only checks a run, with no device, and gives the bytes of workspace that it uses. The frame must have its
+ * buffers. Grids are not cut to what is resident. */
+accy_status pipeline_rehearse(struct frame *frame, const struct policy *policy,
+                              const struct observer *observer, uint64_t *bytes, accy_error *error);
 
 static inline const char *stage_name(const struct stage *stage) {
     return stage->artifact ? stage->artifact->member.family.name : "fill";

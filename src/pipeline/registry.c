@@ -1,7 +1,14 @@
 #include "pipeline/registry.h"
 #include "ptx/ptx.h"
 
+#include <search.h>
 #include <stdlib.h>
+
+static int compare_members(const void *first, const void *second) {
+    const struct member *x = first, *y = second;
+    int order = strcmp(x->target, y->target);
+    return order ? order : (x->family.version > y->family.version) - (x->family.version < y->family.version);
+}
 
 accy_status registry_create(struct device *device, accy_registry **registry, accy_error *error) {
     if (!registry)
@@ -21,6 +28,7 @@ void accy_registry_destroy(accy_registry *registry) {
     for (accy_artifact *artifact = registry->artifacts; artifact; artifact = artifact->next) {
         if (device && artifact->module)
             device->ops->unload(device, artifact->module);
+        tdelete(&artifact->member, &registry->by_target, compare_members);
         accy_kernel_destroy(artifact->kernel);
         arena_free(&artifact->arena);
     }
@@ -32,11 +40,12 @@ void accy_registry_destroy(accy_registry *registry) {
 }
 
 accy_artifact *accy_registry_find(const accy_registry *registry, const char *target, uint32_t version) {
-    accy_artifact *artifact = registry && target ? registry->artifacts : NULL;
-    while (artifact &&
-           !(artifact->member.family.version == version && same_text(artifact->member.target, target)))
-        artifact = artifact->next;
-    return artifact;
+    struct member wanted = {.family.version = version};
+    if (!registry || !target || strlen(target) >= sizeof wanted.target)
+        return NULL;
+    memcpy(wanted.target, target, strlen(target));
+    char *const *found = tfind(&wanted, &registry->by_target, compare_members);
+    return found ? (accy_artifact *)(*found - offsetof(accy_artifact, member)) : NULL;
 }
 
 /* A new artifact takes the arena, and leaves it empty. */
@@ -50,9 +59,12 @@ static accy_status find_or_add(accy_registry *registry, const struct member *mem
     if (!found) {
         if (!(found = arena_alloc(&registry->arena, sizeof *found)))
             return out_of_memory(error);
+        found->member = *member;
+        if (!tsearch(&found->member, &registry->by_target, compare_members))
+            return out_of_memory(error);
         found->next = registry->artifacts;
         found->registry = registry;
-        found->member = *member;
+        found->serial = registry->serials++;
         found->arena = *arena;
         *arena = (struct arena){0};
         registry->artifacts = found;

@@ -32,6 +32,7 @@ bool member_takes_negative(const struct member *member, const accy_param_info *s
 struct accy_artifact {
     accy_artifact *next;
     accy_registry *registry;
+    uint32_t serial;
     struct member member;
     struct arena arena;            /* of what its instance points to */
     accy_kernel *_Atomic kernel;   /* once built */
@@ -39,11 +40,12 @@ struct accy_artifact {
 };
 
 struct accy_registry {
-    struct device *device;           /* NULL if nothing is to run */
-    const struct policy *policy;     /* that structures follow; NULL to serve all */
-    const struct observer *observer; /* of every run, for a profiler; usually NULL */
+    struct device *device;       /* NULL if nothing is to run */
+    const struct policy *policy; /* that structures follow; NULL to serve all */
     struct arena arena;
     accy_artifact *artifacts;
+    void *by_target;      /* a tree of them, for tsearch */
+    uint32_t serials;     /* given to its artifacts and pipelines, from 0 */
     pthread_mutex_t lock; /* of what is built on first use, and of the arena from then on */
 };
 

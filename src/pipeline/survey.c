@@ -24,7 +24,7 @@ static accy_status survey_step(struct survey *survey, struct bounds *bounds, uin
         !bounds_of(bounds, (uint32_t)grid_node(links)).high)
         return ACCY_OK;
     if (survey->reach)
-        TRY(survey->reach(survey, step));
+        TRY(survey->reach(survey, p, step));
     if (step->kind != STEP_CALL)
         return ACCY_OK;
     struct bounds callee;
@@ -36,7 +36,7 @@ static accy_status survey_steps(struct survey *survey, struct bounds *bounds, ui
                                 uint64_t base) {
     const struct step *steps = bounds->frame.pipeline->steps;
     for (uint32_t at = first; at < end && !bounds->facts->contradict; at = steps[at].end)
-        if (survey->reach || steps[at].takes_workspace)
+        if ((survey->reach || steps[at].takes_workspace) && is_for(&steps[at], survey->policy))
             TRY(survey_step(survey, bounds, at, base));
     return ACCY_OK;
 }
@@ -50,7 +50,7 @@ static accy_status survey_pipeline(struct survey *survey, struct bounds *bounds,
     return survey_steps(survey, bounds, 0, p->step_count, base);
 }
 
-accy_status check_unfolded(const accy_pipeline *p, accy_error *error) {
+static accy_status check_unfolded(const accy_pipeline *p, accy_error *error) {
     if (p->unfolded_steps > MAX_UNFOLDED_STEPS)
         return fail(error, ACCY_ERR_LIMIT,
                     "%s: with every call unfolded it has %" PRIu64
@@ -70,8 +70,7 @@ accy_status survey_shapes(struct survey *survey, accy_pipeline *p, const accy_pi
     facts.count = 0;
     facts.contradict = false;
     bounds_start(&bounds, &facts);
-    TRY(survey_pipeline(survey, &bounds, 0));
-    return with_slack(survey->workspace, &survey->workspace, survey->error);
+    return survey_pipeline(survey, &bounds, 0);
 }
 
 /* A run trusts the latest sizing where it can. Neither waits for the lock, which another thread may hold
@@ -110,7 +109,8 @@ accy_status accy_pipeline_workspace(accy_pipeline *p, const accy_pipeline_args *
     if (recall_sizing(p, args.scalars, true, bytes))
         return ACCY_OK;
     TRY(survey_shapes(&survey, p, &args));
-    remember_sizing(p, args.scalars, *bytes = survey.workspace);
+    TRY(with_slack(survey.workspace, bytes, error));
+    remember_sizing(p, args.scalars, *bytes);
     return ACCY_OK;
 }
 
@@ -127,7 +127,8 @@ accy_status check_workspace(accy_pipeline *p, const accy_pipeline_args *args, ui
                 args->workspace ? "has" : "is NULL, so it has", given, needed);
 }
 
-static accy_status load_kernel(struct survey *survey, const struct step *step) {
+static accy_status load_kernel(struct survey *survey, const accy_pipeline *p, const struct step *step) {
+    (void)p;
     return step->kind == STEP_LAUNCH ? artifact_load(step->links->artifact, survey->error) : ACCY_OK;
 }
 

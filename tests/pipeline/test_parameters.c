@@ -146,6 +146,33 @@ static void a_status_word_collects_until_it_is_cleared(void **state) {
     accy_free(context, device);
 }
 
+static void only_plans_of_one_problem_are_one(void **state) {
+    (void)state;
+    const accy_key plain = {sizeof plain, ACCY_I32}, near = {sizeof near, ACCY_I32, .function = {distance}};
+    const accy_problem problems[] = {{.keys = &plain},
+                                     {.keys = &near},
+                                     {.keys = &plain, .flags = ACCY_KEEP_STATUS},
+                                     {.keys = &plain, .structure = "on_chip"},
+                                     {.keys = &plain, .structure = "onesweep"}};
+    accy_plan *plans[COUNT(problems)];
+    int32_t keys[] = {2, 1}, out[2];
+    for (size_t i = 0; i < COUNT(problems); i++) {
+        plans[i] = plan_of(problems[i]);
+        for (size_t j = 0; j < i; j++)
+            assert_ptr_not_equal(plans[i], plans[j]);
+    }
+    for (size_t i = COUNT(problems); i--;) {
+        accy_plan *again = plan_of(problems[i]);
+        assert_ptr_equal(again, plans[i]);
+        accy_plan_destroy(plans[i]);
+        accy_args args = {sizeof args, .n = 2, .keys = ACCY_STRUCT(accy_column, 0, keys, out)};
+        if (!i)
+            assert_ok(accy_plan_run_host(again, &args, &error));
+        accy_plan_destroy(again);
+    }
+    assert_int_equal(out[0], 1);
+}
+
 static void widen_body(accy_builder *b, const accy_instance *instance) {
     accy_val value = accy_cast(b, ACCY_F64, accy_param(b, "value", instance->type, ACCY_SCALAR));
     ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
@@ -209,6 +236,7 @@ int main(void) {
         cmocka_unit_test(predicates_and_operators_follow_theirs),
         cmocka_unit_test(functions_reach_no_other_memory),
         cmocka_unit_test(a_status_word_collects_until_it_is_cleared),
+        cmocka_unit_test(only_plans_of_one_problem_are_one),
         registry_test(scalars_may_be_negative_or_floats),
     };
     return RUN_ON_DEVICE(tests);

@@ -289,10 +289,48 @@ static void a_registry_does_not_grow_with_use(void **state) {
     assert_true(heap_in_use() <= before);
 }
 
+struct costs {
+    accy_stage_profile of[4];
+    uint32_t count;
+};
+
+static void keep_cost(void *user, const accy_stage_profile *stage) {
+    struct costs *costs = user;
+    assert_in_range(costs->count, 0, COUNT(costs->of) - 1);
+    costs->of[costs->count++] = *stage;
+}
+
+static void a_profile_gives_each_stage_its_cost(void **state) {
+    (void)state;
+    enum { N = 600, BYTES = 4 * N };
+    accy_pipeline *p = from_in_to_out();
+    struct costs costs = {0};
+    void *in = NULL, *out = NULL;
+    int32_t last = 0;
+    accy_pipeline_fill(p, 0, "out");
+    accy_pipeline_stage(p, &add_family, NULL, "src = out, dst = out, amount = -3");
+    assert_ok(accy_alloc(context, BYTES, &in, &error));
+    assert_ok(accy_alloc(context, BYTES, &out, &error));
+    assert_ok(accy_pipeline_profile(p, ARGS((N), (in, out)), keep_cost, &costs, &error));
+    assert_ok(accy_download(context, &last, (int32_t *)out + N - 1, sizeof last, NULL, &error));
+    assert_int_equal(last, -3);
+    assert_int_equal(costs.count, 2);
+    assert_string_equal(costs.of[0].name, "fill");
+    assert_int_equal(costs.of[0].buffer_bytes, BYTES);
+    assert_string_equal(costs.of[1].target, "accy.kernel.user.add_family_256_u32");
+    assert_int_equal(costs.of[1].blocks, 3);
+    assert_true(costs.of[1].seconds > 0);
+    assert_int_equal(costs.of[1].loaded_bytes, on_oracle() ? BYTES : 0);
+    assert_int_equal(costs.of[1].sectors, on_oracle() ? 2 * BYTES / 32 : 0);
+    accy_free(context, in);
+    accy_free(context, out);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         registry_test(expressions_have_their_values),
         registry_test(steps_repeat_choose_and_slice),
+        registry_test(a_profile_gives_each_stage_its_cost),
         registry_test(intermediates_that_never_meet_share_space),
         registry_test(runs_on_device_memory_check_their_arguments),
         registry_test(a_call_needs_buffers_that_are_large_enough),

@@ -2,42 +2,47 @@
 #include "accygen.h"
 
 struct drawing {
-    FILE *out;
+    struct text *out;
+    const struct bundle *bundle;
     const accy_pipeline *p;
     uint32_t index, stages;
 };
 
-static void draw_buffer(FILE *out, uint32_t pipeline, const char *name, accy_type type, accy_role role) {
+static void draw_buffer(struct text *out, uint32_t pipeline, const char *name, accy_type type,
+                        accy_role role) {
     static const char *const fills[] = {"#dbeafe", "#dcfce7", "white"};
-    fprintf(out, "  p%u_b_%s [label=\"%s: %s\", shape=ellipse, fillcolor=\"%s\"];\n", pipeline, name, name,
-            accy_type_name(type), fills[role]);
+    text_printf(out, "  p%u_b_%s [label=\"%s: %s\", shape=ellipse, fillcolor=\"%s\"];\n", pipeline, name,
+                name, accy_type_name(type), fills[role]);
 }
 
-static void draw_edge(FILE *out, uint32_t pipeline, uint32_t step, const char *buffer, accy_access access) {
+static void draw_edge(struct text *out, uint32_t pipeline, uint32_t step, const char *buffer,
+                      accy_access access) {
     if (access == ACCY_READ)
-        fprintf(out, "  p%u_b_%s -> p%u_s%u;\n", pipeline, buffer, pipeline, step);
+        text_printf(out, "  p%u_b_%s -> p%u_s%u;\n", pipeline, buffer, pipeline, step);
     else
-        fprintf(out, "  p%u_s%u -> p%u_b_%s%s;\n", pipeline, step, pipeline, buffer,
-                access == ACCY_UPDATE ? " [dir=both]" : "");
+        text_printf(out, "  p%u_s%u -> p%u_b_%s%s;\n", pipeline, step, pipeline, buffer,
+                    access == ACCY_UPDATE ? " [dir=both]" : "");
 }
 
 static void draw_steps(struct drawing *d, uint32_t first, uint32_t end) {
     for (uint32_t at = first; at < end; at = d->p->steps[at].end) {
         const struct step *step = &d->p->steps[at];
+        if (!is_kept(d->bundle, d->p, at))
+            continue;
         if (step->kind == STEP_LAUNCH) {
             const struct member *member = &step->links->artifact->member;
-            fprintf(d->out, "  p%u_s%u [label=\"%u. %s\\n%u threads\"];\n", d->index, at, ++d->stages,
-                    member->family.name, member->instance.threads);
+            text_printf(d->out, "  p%u_s%u [label=\"%u. %s\\n%u threads\"];\n", d->index, at, ++d->stages,
+                        member->family.name, member->instance.threads);
         } else if (step->kind == STEP_CALL) {
-            fprintf(d->out, "  p%u_s%u [label=\"%u. %s\", peripheries=2];\n", d->index, at, ++d->stages,
-                    step->text);
+            text_printf(d->out, "  p%u_s%u [label=\"%u. %s\", peripheries=2];\n", d->index, at, ++d->stages,
+                        step->text);
         } else if (step->kind == STEP_FILL) {
-            fprintf(d->out, "  p%u_s%u [label=\"fill with %u\"];\n", d->index, at, step->byte);
+            text_printf(d->out, "  p%u_s%u [label=\"fill with %u\"];\n", d->index, at, step->byte);
         } else if (step->kind != STEP_REQUIRE) {
-            fprintf(d->out, "  subgraph cluster_p%u_s%u {\n  style=dashed;\n  label=\"%s %s\";\n", d->index,
-                    at, step->kind == STEP_WHEN ? "when" : "repeat", step->source);
+            text_printf(d->out, "  subgraph cluster_p%u_s%u {\n  style=dashed;\n  label=\"%s %s\";\n",
+                        d->index, at, step->kind == STEP_WHEN ? "when" : "repeat", step->source);
             draw_steps(d, at + 1, step->end);
-            fputs("  }\n", d->out);
+            text_put(d->out, "  }\n");
         }
     }
 }
@@ -48,26 +53,28 @@ static void draw_edges(const struct drawing *d, uint32_t at, uint32_t node, accy
     }
 }
 
-static void draw_pipeline(FILE *out, const struct subject *subject, uint32_t index) {
-    const accy_pipeline *p = subject->pipelines[index];
-    struct drawing d = {out, p, index};
-    fprintf(out, "  subgraph cluster_p%u {\n  label=\"%s\";\n", index, p->target);
+static void draw_pipeline(struct text *out, const struct bundle *bundle, uint32_t index) {
+    const accy_pipeline *p = bundle->pipelines[index];
+    struct drawing d = {out, bundle, p, index};
+    text_printf(out, "  subgraph cluster_p%u {\n  label=\"%s\";\n", index, p->target);
     const struct buffer *buffer = NULL;
     for (uint32_t i = 0; (buffer = listed_buffer(p, i)); i++)
         draw_buffer(out, index, buffer->name, buffer->type, buffer->role);
     draw_steps(&d, 0, p->step_count);
     for (uint32_t at = 0; at < p->step_count; at++) {
         const struct links *links = p->steps[at].links;
+        if (!is_kept(bundle, p, at))
+            continue;
         draw_edges(&d, at, p->steps[at].node, ACCY_WRITE);
         for (uint32_t i = 0; links && i < links->count; i++)
             draw_edges(&d, at, links->bindings[i].node, links->bindings[i].param.access);
     }
-    fputs("  }\n", out);
+    text_put(out, "  }\n");
 }
 
-static void draw_kernel(FILE *out, accy_artifact *artifact) {
+static void draw_kernel(struct text *out, accy_artifact *artifact) {
     accy_artifact_info info = artifact_info(artifact);
-    fprintf(out, "  p0_s0 [label=\"%s\"];\n", info.target);
+    text_printf(out, "  p0_s0 [label=\"%s\"];\n", info.target);
     for (const accy_param_info *param = info.params; param < info.params + info.param_count; param++) {
         if (param->access == ACCY_SCALAR)
             continue;
@@ -77,15 +84,15 @@ static void draw_kernel(FILE *out, accy_artifact *artifact) {
     }
 }
 
-void write_dot(FILE *out, const struct subject *subject) {
-    fprintf(out,
-            "digraph \"%s\" {\n  graph [fontname=Helvetica, fontsize=11, ranksep=0.25];\n"
-            "  node [fontname=Helvetica, fontsize=11, shape=box, style=filled, fillcolor=\"#f3f4f6\", "
-            "height=0.3];\n",
-            subject->name);
-    for (uint32_t i = subject->pipeline_count; i--;)
-        draw_pipeline(out, subject, i);
-    if (!subject->pipeline_count)
-        draw_kernel(out, subject->artifacts[0]);
-    fputs("}\n", out);
+void write_dot(struct text *out, const struct bundle *bundle) {
+    text_printf(out,
+                "digraph \"%s\" {\n  graph [fontname=Helvetica, fontsize=11, ranksep=0.25];\n"
+                "  node [fontname=Helvetica, fontsize=11, shape=box, style=filled, fillcolor=\"#f3f4f6\", "
+                "height=0.3];\n",
+                bundle->name);
+    for (uint32_t i = bundle->pipeline_count; i--;)
+        draw_pipeline(out, bundle, i);
+    if (!bundle->pipeline_count)
+        draw_kernel(out, bundle->artifacts[0]);
+    text_put(out, "}\n");
 }

@@ -30,57 +30,72 @@ static accy_status read_arch(const struct ptx_target **target, accy_error *error
     return ACCY_OK;
 }
 
-static accy_status write_ir(FILE *out, const struct subject *subject, accy_error *error) {
-    for (uint32_t i = 0; i < subject->artifact_count; i++) {
+static accy_status write_ir(struct text *out, const struct bundle *bundle, accy_error *error) {
+    for (uint32_t i = 0; i < bundle->artifact_count; i++) {
         char *text = NULL;
-        TRY(accy_kernel_ir(subject->artifacts[i]->kernel, &text, error));
-        fprintf(out, "%s%s", i ? "\n" : "", text);
+        TRY(accy_kernel_ir(bundle->artifacts[i]->kernel, &text, error));
+        text_printf(out, "%s%s", i ? "\n" : "", text);
         accy_text_free(text);
     }
     return ACCY_OK;
 }
 
-static accy_status make_subject(struct subject *subject, accy_error *error) {
+static accy_status make_bundle(accy_registry *registry, struct bundle *bundle, accy_error *error) {
+    static struct selection selection;
     if (prefix && !is_safe_name(prefix, ""))
         return usage_error(error, "--name takes a C identifier, not '%s'", prefix);
-    TRY(read_arch(&subject->target, error));
-    TRY(accy_registry_create(NULL, &subject->registry, error));
-    subject->registry->policy = policy_for(subject->target->arch);
-    TRY(select_subject(subject, error));
-    if (prefix)
-        (void)snprintf(subject->name, sizeof subject->name, "%s", prefix);
-    return finish_subject(subject, error);
+    if (prefix && format == C_HEADER && same_text(prefix, "accygen"))
+        return usage_error(error, "--name cannot be accygen, which starts the names that all headers share");
+    if (is_one_run() && (format == C_HEADER || format == DOT))
+        return usage_error(error,
+                           "--n lists one run, so it takes --emit json, ptx or ir: did you mean --max-n?");
+    TRY(read_arch(&bundle->target, error));
+    bundle->policy = registry->policy = policy_for(bundle->target->arch);
+    TRY(select_subject(registry, &selection, error));
+    bundle->name = prefix ? prefix : selection.name;
+    TRY(bundle_start(bundle, error));
+    TRY(add_selection(bundle, &selection, error));
+    if (!bundle->artifact_count)
+        return usage_error(error, "that shape launches no kernel");
+    return bundle_finish(bundle, error);
 }
 
-static accy_status generate(struct subject *subject, accy_error *error) {
-    FILE *out = NULL;
-    accy_status status = make_subject(subject, error);
+static accy_status write_bundle(struct text *out, const struct bundle *bundle, accy_error *error) {
+    switch (format) {
+    case PTX: text_put(out, bundle->ptx); break;
+    case IR: TRY(write_ir(out, bundle, error)); break;
+    case JSON: write_json(out, bundle); break;
+    case C_HEADER: write_header(out, bundle); break;
+    default: write_dot(out, bundle);
+    }
+    return out->failed ? out_of_memory(error) : ACCY_OK;
+}
+
+static accy_status generate(FILE *out, accy_registry *registry, accy_error *error) {
+    struct bundle bundle = {.registry = registry};
+    struct text text = {0};
+    accy_status status = make_bundle(registry, &bundle, error);
     /* All that the library could refuse came from the command line. */
     if (status == ACCY_ERR_ARGUMENT || status == ACCY_ERR_LIMIT)
-        return usage_error(error, "%s", error->message);
-    TRY(status);
-    TRY(output_open(output, &out, error));
-    switch (format) {
-    case PTX: fputs(subject->ptx, out); break;
-    case IR: return write_ir(out, subject, error);
-    case JSON: write_json(out, subject); break;
-    case C_HEADER: write_header(out, subject); break;
-    default: write_dot(out, subject);
-    }
-    return ACCY_OK;
+        status = error->status = CLI_USAGE;
+    status = status ? status : write_bundle(&text, &bundle, error);
+    if (!status)
+        fputs(text.data, out);
+    free(text.data);
+    bundle_free(&bundle);
+    return status;
 }
 
 static accy_status run(char **operands, accy_error *error) {
     (void)operands;
-    if (list) {
-        FILE *out = NULL;
-        TRY(output_open(output, &out, error));
+    accy_registry *registry = NULL;
+    FILE *out = NULL;
+    TRY(output_open(output, &out, error));
+    if (list)
         return write_list(out, selected_name(), error);
-    }
-    struct subject subject = {0};
-    accy_status status = generate(&subject, error);
-    free(subject.ptx);
-    accy_registry_destroy(subject.registry);
+    TRY(accy_registry_create(NULL, &registry, error));
+    accy_status status = generate(out, registry, error);
+    accy_registry_destroy(registry);
     return status;
 }
 
@@ -90,11 +105,13 @@ static const struct cli_command command = {
         "It needs no GPU. A structure is a whole operation, such as a sort of any size, with every kernel "
         "that it may launch; the options from --type on describe its problem. An operation's name stands "
         "for the structure that accy picks by itself.",
-    .options = {selection_options, output_options, problem_options},
+    .options = {selection_options, shape_options, output_options, problem_options},
     .examples = "accygen --list\n"
                 "accygen --family radix_digit --threads 256\n"
                 "accygen --family top_k_block --threads 64 --k 8 --emit ir\n"
                 "accygen --family onesweep --type f32 --values 4 --arch sm_90 --emit c -o onesweep.h\n"
+                "accygen --family sort --type u32 --max-n 500000 --emit c -o sort.h\n"
+                "accygen --family sort --type u32 --n 500000 --emit json\n"
                 "accygen --family topk --layout rows --descending --indices --emit json\n"
                 "accygen --family radix_digit --one-pass --emit dot",
     .run = run,

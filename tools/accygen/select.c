@@ -26,7 +26,7 @@ const struct cli_option selection_options[] = {
     {"--threads", "N", "in a block; for the plain families 256 by default, or the fewest that cover --extent",
      CHOICE(THREADS)},
     {"--items", "N", "elements for each thread", CHOICE(ITEMS)},
-    {"-k, --k", "K", "results of a top-k kernel", CHOICE(K)},
+    {"-k, --k", "K", "results of a top-k kernel; with --n or --max-n, the k of the shape", CHOICE(K)},
     {"--extent", "N", "elements that the instance must cover; default: as many as it can", CHOICE(EXTENT)},
     {"--axis", "NAME", "names the extent in the shape profile; default e", .text = &axis},
     {"--inclusive", NULL, "a plain scan kernel counts each element in its own total", .given = &inclusive},
@@ -140,26 +140,23 @@ static accy_status choose_instance(accy_registry *registry, const accy_family *f
     return ACCY_OK;
 }
 
-static accy_status select_kernel(struct subject *subject, const accy_family *family,
-                                 const struct wishes *wishes, accy_error *error) {
+static accy_status select_kernel(accy_registry *registry, struct selection *selection,
+                                 const accy_family *family, const struct wishes *wishes, accy_error *error) {
     accy_instance instance = {sizeof instance, .type = wishes->draft.keys->type};
-    accy_artifact *artifact = NULL;
-    TRY(choose_instance(subject->registry, family, wishes, &instance, error));
-    TRY(accy_registry_add(subject->registry, family, &instance, &artifact, error));
-    return add_artifact(subject, artifact, error);
+    TRY(choose_instance(registry, family, wishes, &instance, error));
+    return accy_registry_add(registry, family, &instance, &selection->kernel, error);
 }
 
-static accy_status select_pass(struct subject *subject, const struct wishes *wishes, accy_error *error) {
+static accy_status select_pass(accy_registry *registry, struct selection *selection,
+                               const struct wishes *wishes, accy_error *error) {
     const struct radix_pass *pass = radix_pass_find(selected_name());
     accy_instance instance = {sizeof instance};
-    accy_pipeline *p = NULL;
     if (!pass)
         return usage_error(error,
                            "--one-pass needs the family radix_split, radix_digit or radix_digit_pairs");
     TRY(check_plain_wishes(pass->name, pass->scatter, wishes, error));
     TRY(apply_choices(pass->name, 0, &instance, error));
-    TRY(accy_pipeline_for_radix_pass(subject->registry, pass->name, &instance, &p, error));
-    return add_pipeline(subject, p, error);
+    return accy_pipeline_for_radix_pass(registry, pass->name, &instance, &selection->pipeline, error);
 }
 
 /* A plain structure gets its threads as its kernels would. */
@@ -181,8 +178,9 @@ static accy_status choose_plain_threads(const accy_family *kernels, const char *
     return ACCY_OK;
 }
 
-static accy_status select_structure(struct subject *subject, const struct structure *structure,
-                                    const char *options, struct draft *draft, accy_error *error) {
+static accy_status select_structure(accy_registry *registry, struct selection *selection,
+                                    const struct structure *structure, const char *options,
+                                    struct draft *draft, accy_error *error) {
     const struct radix_pass *pass = radix_pass_find(structure->name);
     char text[512];
     if (pass || structure == &bitonic_block_structure)
@@ -199,12 +197,10 @@ static accy_status select_structure(struct subject *subject, const struct struct
     }
     if (used >= sizeof text)
         return usage_error(error, "the options of %s are too long", structure->name);
-    accy_pipeline *p = NULL;
     struct draft named = *draft;
     complete_draft(&named, structure->operation);
     named.problem.structure = text;
-    TRY(accy_pipeline_for_problem(subject->registry, problem_of(&named), &p, error));
-    return add_pipeline(subject, p, error);
+    return accy_pipeline_for_problem(registry, problem_of(&named), &selection->pipeline, error);
 }
 
 /* An operation's name stands for its "auto", and a pass's for the sort that repeats it. */
@@ -225,31 +221,37 @@ static const struct structure *find_structure(const char *name, struct wishes *w
     return structure;
 }
 
-accy_status select_subject(struct subject *subject, accy_error *error) {
+accy_status select_subject(accy_registry *registry, struct selection *selection, accy_error *error) {
     struct wishes wishes;
     if (!family_name == !kernel_name)
         return usage_error(error, "give %s--family or --kernel; --list shows the names",
                            family_name ? "either " : "");
     TRY(read_wishes(&wishes, error));
+    if (has_shape() && choices[K].given) {
+        set_shape_k(choices[K].value);
+        choices[K].given = false;
+    }
     const char *options = selected_name() + strcspn(selected_name(), ",");
-    (void)snprintf(subject->name, sizeof subject->name, "%.*s", (int)(options - selected_name()),
+    (void)snprintf(selection->name, sizeof selection->name, "%.*s", (int)(options - selected_name()),
                    selected_name());
     if (one_pass)
-        return select_pass(subject, &wishes, error);
-    const struct structure *structure = kernel_name ? NULL : find_structure(subject->name, &wishes);
+        return select_pass(registry, selection, &wishes, error);
+    const struct structure *structure = kernel_name ? NULL : find_structure(selection->name, &wishes);
     if (structure)
-        return select_structure(subject, structure, options, &wishes.draft, error);
+        return select_structure(registry, selection, structure, options, &wishes.draft, error);
     const accy_family *family = NULL;
-    for (uint32_t i = 0; (family = family_at(i)) && !same_text(family->name, subject->name);)
+    for (uint32_t i = 0; (family = family_at(i)) && !same_text(family->name, selection->name);)
         i++;
     if (family && *options)
         return usage_error(error, "%s is a kernel, and only a structure has options after a comma",
                            family->name);
+    if (family && has_shape())
+        return usage_error(error, "%s is a lone kernel, and takes no --n or --max-n", family->name);
     if (family)
-        return select_kernel(subject, family, &wishes, error);
+        return select_kernel(registry, selection, family, &wishes, error);
     wishes.has_operation = false;
-    if (!find_structure(subject->name, &wishes))
-        return unknown_family(subject->name, error);
-    return kernel_name ? usage_error(error, "%s is not a kernel: use --family", subject->name)
-                       : usage_error(error, "that --operation has no structure %s", subject->name);
+    if (!find_structure(selection->name, &wishes))
+        return unknown_family(selection->name, error);
+    return kernel_name ? usage_error(error, "%s is not a kernel: use --family", selection->name)
+                       : usage_error(error, "that --operation has no structure %s", selection->name);
 }

@@ -137,11 +137,11 @@ accy_status trial_plan(struct trial *trial, const char *structure, accy_error *e
     return accy_alloc(trial->context, trial->workspace_bytes, &trial->workspace, error);
 }
 
-accy_status trial_run(void *user, accy_error *error) {
-    const struct trial *trial = user;
+accy_args trial_arguments(const struct trial *trial, accy_column *keys) {
     accy_args args = workload_shape(&trial->workload);
-    args.keys = ACCY_STRUCT(accy_column, .in = trial->keys_in,
-                            .out = writes_keys(trial->plan->problem) ? trial->keys_out : NULL);
+    *keys = (accy_column){sizeof *keys, .in = trial->keys_in,
+                          .out = writes_keys(trial->plan->problem) ? trial->keys_out : NULL};
+    args.keys = keys;
     const accy_problem *problem = trial->plan->problem;
     if (problem->value_bytes) {
         args.values_in = trial->positions_in;
@@ -154,6 +154,13 @@ accy_status trial_run(void *user, accy_error *error) {
     }
     args.workspace = trial->workspace;
     args.workspace_bytes = trial->workspace_bytes;
+    return args;
+}
+
+accy_status trial_run(void *user, accy_error *error) {
+    const struct trial *trial = user;
+    accy_column keys;
+    accy_args args = trial_arguments(trial, &keys);
     return accy_plan_run(trial->plan, &args, error);
 }
 

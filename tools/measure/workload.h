@@ -61,6 +61,8 @@ void trial_destroy(struct trial *trial);
 accy_status trial_plan(struct trial *trial, const char *structure, accy_error *error);
 /* Enqueues one run of the plan; `user` is a struct trial. */
 accy_status trial_run(void *user, accy_error *error);
+/* Those of that run. They point to `keys`. */
+accy_args trial_arguments(const struct trial *trial, accy_column *keys);
 /* Spoils the results, so that a run that writes nothing cannot pass on those of the last. */
 accy_status trial_clear(struct trial *trial, accy_error *error);
 /* Checks the results in linear time. With `loosely`, a top-k is only its keys, in any order. */

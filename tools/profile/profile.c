@@ -16,50 +16,37 @@ static const struct cli_option options[] = {
 };
 
 struct stage_record {
-    const char *name;
-    uint32_t blocks;
-    uint64_t bytes;
-    struct oracle_counters counters;
+    accy_stage_profile cost;
     double seconds[TIMED_RUNS];
 };
 
 /* Every run of a trial has the same stages, and writes over the records of the last. */
 struct profile {
-    struct device *device;
     uint32_t run, count;
     struct stage_record stages[MAX_STAGES];
 };
 
-static accy_status record_stage(void *user, const struct stage *stage, accy_error *error) {
+static void record_stage(void *user, const accy_stage_profile *cost) {
     struct profile *profile = user;
-    struct device *device = profile->device;
-    if (profile->count == MAX_STAGES)
-        return fail(error, ACCY_ERR_ARGUMENT, "a profile holds at most %d stages", MAX_STAGES);
-    struct stage_record *record = &profile->stages[profile->count++];
-    record->name = stage_name(stage);
-    record->blocks = stage->blocks;
-    record->bytes = stage->bytes;
-    if (device->info.device != ACCY_DEVICE_ORACLE)
-        return device->ops->time(device, NULL, stage->enqueue, stage->work, &record->seconds[profile->run],
-                                 error);
-    record->counters.stored_bytes = stage->artifact ? 0 : stage->bytes;
-    oracle_device_count(device, &record->counters);
-    accy_status status = stage->enqueue(stage->work, error);
-    oracle_device_count(device, NULL);
-    return status;
+    if (profile->count++ >= MAX_STAGES)
+        return;
+    struct stage_record *record = &profile->stages[profile->count - 1];
+    record->cost = *cost;
+    record->seconds[profile->run] = cost->seconds;
 }
 
 static accy_status record_runs(struct trial *trial, struct profile *profile, uint32_t runs,
                                accy_error *error) {
-    struct observer observer = {record_stage, profile};
-    accy_status status = ACCY_OK;
-    trial->plan->registry->observer = &observer;
-    for (profile->run = 0; !status && profile->run < runs; profile->run++) {
+    accy_column keys;
+    accy_args args = trial_arguments(trial, &keys);
+    struct port_values values;
+    TRY(plan_arguments(trial->plan, &args, &values, error));
+    for (profile->run = 0; profile->run < runs; profile->run++) {
         profile->count = 0;
-        status = trial_run(trial, error);
+        TRY(accy_pipeline_profile(trial->plan->pipeline, &values.args, record_stage, profile, error));
+        if (profile->count > MAX_STAGES)
+            return fail(error, ACCY_ERR_ARGUMENT, "a profile holds at most %d stages", MAX_STAGES);
     }
-    trial->plan->registry->observer = NULL;
-    TRY(status);
     return trial_verify(trial, false, error);
 }
 
@@ -72,7 +59,7 @@ static void print_title(const struct trial *trial) {
 /* ---- On the oracle ---- */
 
 #define COLUMN(heading, field) \
-    { heading, offsetof(struct oracle_counters, field) }
+    { heading, offsetof(accy_stage_profile, field) }
 static const struct column {
     const char *heading;
     size_t offset;
@@ -101,11 +88,11 @@ static accy_status count_stages(struct trial *trial, struct profile *profile, ac
     for (const struct stage_record *stage = profile->stages; stage < profile->stages + profile->count;
          stage++) {
         for (size_t i = 0; i < COUNT(columns); i++) {
-            memcpy(&counts[i], (const char *)&stage->counters + columns[i].offset, sizeof *counts);
+            memcpy(&counts[i], (const char *)&stage->cost + columns[i].offset, sizeof *counts);
             totals[i] += counts[i];
         }
-        blocks += stage->blocks;
-        print_counts(stage->name, stage->blocks, counts);
+        blocks += stage->cost.blocks;
+        print_counts(stage->cost.name, stage->cost.blocks, counts);
     }
     print_counts("total", blocks, totals);
     return ACCY_OK;
@@ -116,7 +103,7 @@ static accy_status count_stages(struct trial *trial, struct profile *profile, ac
 /* A stage is taken to move its buffers, but no more than one read and one write of every key and position. */
 static uint64_t estimated_bytes(const struct workload *w, const struct stage_record *stage) {
     uint64_t element = accy_type_size(w->type) + accy_type_size(workload_position_type(w));
-    return min_u64(stage->bytes, 2 * element * workload_elements(w));
+    return min_u64(stage->cost.buffer_bytes, 2 * element * workload_elements(w));
 }
 
 static accy_status time_stages(struct trial *trial, struct profile *profile, accy_error *error) {
@@ -136,8 +123,8 @@ static accy_status time_stages(struct trial *trial, struct profile *profile, acc
     for (struct stage_record *stage = profile->stages; stage < end; stage++) {
         double seconds = median(stage->seconds, TIMED_RUNS);
         double rate = seconds > 0 ? (double)estimated_bytes(w, stage) / seconds : 0;
-        printf("%-30s %8u %12.1f %7.1f%% %10.1f %9.1f%%\n", stage->name, stage->blocks, 1e6 * seconds,
-               100 * seconds / total, rate / 1e9, 100 * rate / bandwidth);
+        printf("%-30s %8u %12.1f %7.1f%% %10.1f %9.1f%%\n", stage->cost.name, stage->cost.blocks,
+               1e6 * seconds, 100 * seconds / total, rate / 1e9, 100 * rate / bandwidth);
     }
     printf("%-39s %12.1f\n", "total", 1e6 * total);
     printf("%-39s %12.1f %19.1f\n", "a copy of the inputs and results", 1e6 * copy.seconds, bandwidth / 1e9);
@@ -150,8 +137,7 @@ static accy_status profile_trial(struct trial *trial, accy_error *error) {
     struct profile *profile = calloc(1, sizeof *profile);
     if (!profile)
         return out_of_memory(error);
-    profile->device = trial->context->device;
-    accy_status status = profile->device->info.device == ACCY_DEVICE_ORACLE
+    accy_status status = trial->context->device->info.device == ACCY_DEVICE_ORACLE
                              ? count_stages(trial, profile, error)
                              : time_stages(trial, profile, error);
     free(profile);

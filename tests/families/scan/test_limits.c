@@ -1,17 +1,16 @@
 /* The launches and workspace that a scan takes, and what it refuses. */
 #include "scanning.h"
 
-static accy_status count_stage(void *user, const struct stage *stage, accy_error *failure) {
+static void count_stage(void *user, const accy_stage_profile *stage) {
+    (void)stage;
     ++*(uint32_t *)user;
-    return stage->enqueue(stage->work, failure);
 }
 
 static uint32_t stages_of(accy_plan *plan, const accy_args *args) {
     uint32_t stages = 0;
     struct port_values values;
     assert_ok(plan_arguments(plan, args, &values, &error));
-    plan->registry->observer = &(struct observer){count_stage, &stages};
-    assert_ok(accy_pipeline_run(plan->pipeline, &values.args, &error));
+    assert_ok(accy_pipeline_profile(plan->pipeline, &values.args, count_stage, &stages, &error));
     return stages;
 }
 

@@ -11,10 +11,10 @@ static void body(accy_builder *b, const accy_instance *instance) {
     accy_store(b, dst, accy_thread(b), accy_load(b, tile, accy_thread(b)));
 }
 
-static accy_status describe(struct subject *subject, const char *message, accy_error *error) {
-    TRY(ptx_target_for(75, 0, &subject->target, error));
-    TRY(accy_registry_create(NULL, &subject->registry, error));
-    accy_pipeline *p = accy_pipeline_create(subject->registry, "digraph.subgraph", 1);
+static accy_status describe(accy_registry *registry, struct bundle *bundle, const char *message,
+                            accy_error *error) {
+    TRY(ptx_target_for(75, 0, &bundle->target, error));
+    accy_pipeline *p = accy_pipeline_create(registry, "digraph.subgraph", 1);
     accy_pipeline_scalar(p, "walk");
     accy_pipeline_buffer(p, ACCY_RESULT, "node", ACCY_U32, "32");
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "int", ACCY_U32, "32");
@@ -25,24 +25,29 @@ static accy_status describe(struct subject *subject, const char *message, accy_e
                             ACCY_STRUCT(accy_instance, .threads = 32),
                             "node = for ? node : int, WARP_SZ = for");
     }
-    TRY(accy_pipeline_validate(p, error));
-    TRY(add_pipeline(subject, p, error));
-    return finish_subject(subject, error);
+    TRY(bundle_start(bundle, error));
+    TRY(bundle_add_pipeline(bundle, p, NULL, error));
+    return bundle_finish(bundle, error);
 }
 
 int main(int argc, char **argv) {
-    struct subject subject = {.name = "graph"};
+    accy_registry *registry = NULL;
     accy_error error = {ACCY_ERR_ARGUMENT, "give a format and a message"};
-    accy_status status = argc == 3 ? describe(&subject, argv[2], &error) : error.status;
+    accy_status status = argc == 3 ? accy_registry_create(NULL, &registry, &error) : error.status;
+    struct bundle bundle = {"graph", registry};
+    struct text text = {0};
+    status = status ? status : describe(registry, &bundle, argv[2], &error);
     if (status)
-        fprintf(stderr, "%s\n", error.message);
+        text_printf(&text, "%s\n", error.message);
     else if (same_text(argv[1], "ptx"))
-        fputs(subject.ptx, stdout);
+        text_put(&text, bundle.ptx);
     else
         (same_text(argv[1], "json") ? write_json
          : same_text(argv[1], "c")  ? write_header
-                                    : write_dot)(stdout, &subject);
-    free(subject.ptx);
-    accy_registry_destroy(subject.registry);
+                                    : write_dot)(&text, &bundle);
+    fputs(text.data, status ? stderr : stdout);
+    free(text.data);
+    bundle_free(&bundle);
+    accy_registry_destroy(registry);
     return status ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -132,6 +132,19 @@ class Selection(Case):
             "--family sort --then text": "such as u32",
             "--family sort --exclusive": "sort does not take",
             "--kernel onesweep": "use --family",
+            "--family sort --emit c --name accygen": "cannot be accygen",
+            "--family sort --n 5 --max-n 5": "either --n or --max-n",
+            "--family sort --n 5 --emit c": "did you mean --max-n",
+            "--family sort --n 0": "launches no kernel",
+            "--family sort --n 2^41": "at most 2^40",
+            "--family sort --rows 2": "--rows needs --n or --max-n",
+            "--family sort --n 5 --rows 2": "takes no --rows",
+            "--family sort --n 5 --scalar stride=9": "no scalar 'stride'",
+            "--family sort --n 5 --scalar has_status": "takes NAME=N",
+            "--family sort --max-n 5 --multiprocessors 4": "needs --n",
+            "--family topk --max-n 5": "needs --k too",
+            "--family topk --n 5 --k 6": "k is more than",
+            "--family prefix_sum --n 5": "lone kernel",
             '--family sort --emit c --name a";': "C identifier",
             '--family prefix_sum --emit json --axis a";': "C identifier",
             '--family radix_digit,threads=64"; --emit c': "needs a number",
@@ -172,6 +185,13 @@ class Formats(Case):
     def test_headers_compile_together_as_cpp(self):
         self.check_headers_compile(self.need("c++"), "-xc++", "-std=c++11")
 
+    def test_two_headers_of_one_name_say_so(self):
+        one, other = (accygen(f"--family prefix_sum --type {name} --emit c") for name in ("u32", "f32"))
+        compiler = [self.need("cc"), "-xc", "-fsyntax-only", "-"]
+        output(*compiler, text=one + one)
+        with self.assertRaisesRegex(AssertionError, "has the name prefix_sum: give one of them a --name"):
+            output(*compiler, text=one + other)
+
     def test_dot_draws_the_flow_of_data(self):
         drawing = accygen("--family radix_digit --one-pass --emit dot")
         self.assertEqual(re.findall(r'label="(\d)\. ', drawing), list("12345"))
@@ -202,6 +222,12 @@ class Escapes(Case):
         (pipeline,) = json.loads(self.awkward("json"))["pipelines"]
         self.assertEqual(pipeline["steps"][0]["message"], self.MESSAGE)
         self.assertEqual([buffer["name"] for buffer in pipeline["buffers"]], ["node", "int"])
+
+    def test_json_keeps_utf_8_and_marks_other_bytes(self):
+        text = "gr\u00f6\u00dfe \u2264 \U0001f600 "
+        written = subprocess.check_output([AWKWARD, "json", text.encode() + b"\xff\xed\xa0\x80\xc3"])
+        (pipeline,) = json.loads(written.decode())["pipelines"]
+        self.assertEqual(pipeline["steps"][0]["message"], text + 5 * "\ufffd")
 
     def test_c(self):
         main = """

@@ -1,4 +1,4 @@
-"""test_json_runtime.py ACCYGEN: runs `--emit json` as docs/accygen.md says, through the Driver API alone."""
+"""test_json_runtime.py ACCYGEN OWN: runs the JSON as docs/accygen.md says, through the Driver API alone."""
 
 # The tests of a C library should not need pytest.
 # ruff: noqa: PT009, PT027
@@ -12,7 +12,7 @@ import unittest
 from array import array
 from ctypes import byref, c_int, c_uint64, c_void_p
 
-ACCYGEN = sys.argv.pop(1)
+ACCYGEN, OWN = [sys.argv.pop(1), "--emit", "json"], [sys.argv.pop(1)]
 GREATEST = 2**64 - 1
 FUNCTIONS = {
     "add": lambda x, y: min(x + y, GREATEST),
@@ -57,19 +57,45 @@ def download(buffer, code):
 
 
 class Program:
-    def __init__(self, options):
-        self.json = json.loads(subprocess.check_output([ACCYGEN, "--emit", "json", *options.split()]))
+    def __init__(self, options, exporter=ACCYGEN):
+        self.json = json.loads(subprocess.check_output([*exporter, *options.split()]))
         self.module, self.multiprocessors = c_void_p(), c_int()
         cu("cuModuleLoadData", byref(self.module), self.json["ptx"].encode())
         cu("cuDeviceGetAttribute", byref(self.multiprocessors), 16, 0)
 
     def run(self, **arguments):
         """A dry walk from address 0 finds the size of the workspace."""
+        assert self.json["version"] == 1
         main = self.json["pipelines"][-1]
         self.dry, self.end = True, 0
         self.call(main, arguments, 0)
+        self.dry, self.needed = False, self.end
+        self.call(main, arguments, allocate(self.needed).start)
+
+    def run_list(self, **given):
+        assert self.json["version"] == 2
+        buffers = [given.get(buffer["name"]) or allocate(buffer["bytes"]) for buffer in self.json["buffers"]]
+
+        def value(argument):
+            return (
+                buffers[argument["buffer"]][argument["offset"] :] if isinstance(argument, dict) else argument
+            )
+
         self.dry = False
-        self.call(main, arguments, allocate(self.end).start)
+        for step in self.json["launches"]:
+            if "fill" in step:
+                cu(
+                    "cuMemsetD8_v2",
+                    c_uint64(value(step["fill"]).start),
+                    step["byte"],
+                    c_uint64(step["bytes"]),
+                )
+            else:
+                kernel = self.json["kernels"][step["launch"]]
+                names = [parameter["name"] for parameter in kernel["parameters"]]
+                self.launch(
+                    kernel, step["grid"], dict(zip(names, map(value, step["arguments"]), strict=True))
+                )
 
     def call(self, pipeline, arguments, base):
         names = {"multiprocessors": min(self.multiprocessors.value, self.json["max_multiprocessors"])}
@@ -164,6 +190,33 @@ class Runs(unittest.TestCase):
         program = Program("--family sort,fused_up_to=20000")
         for n in (100, 10000, 30000):
             self.check_sort(program, n)
+
+    def test_a_bound_is_required_and_gives_the_workspace(self):
+        program = Program("--family sort --max-n 6000")
+        self.check_sort(program, 6000)
+        self.assertLess(program.needed, program.json["workspace_bytes"])
+        with self.assertRaisesRegex(ValueError, "exported for n up to 6000"):
+            self.check_sort(program, 6001)
+
+    def test_a_flat_list_in_place(self):
+        keys = draw(2 * 700)
+        buffer = upload(keys)
+        Program("--family onesweep --layout rows --in-place --n 700 --rows 2").run_list(keys_in=buffer)
+        self.assertEqual(download(buffer, "i"), sorted(keys[:700]) + sorted(keys[700:]))
+
+    def test_a_users_pipeline_in_each_form(self):
+        keys = array("i", (key // 2 for key in draw(500)))
+        for options in ("", "--max-n 600", "--n 500"):
+            program, out = Program(options, OWN), allocate(4 * 500)
+            (program.run_list if options == "--n 500" else program.run)(
+                n=500, keys_in=upload(keys), keys_out=out
+            )
+            self.assertEqual(download(out, "i"), [key - 7 + 25 for key in sorted(keys)])
+            if options:
+                self.assertEqual(len(program.json["kernels"]), 2)
+            else:
+                sorts = [p for p in program.json["pipelines"] if p["target"] == "accy.sort.auto"]
+                self.assertEqual(len(sorts), 1, "only one class of GPU has its steps")
 
     def test_top_k_of_rows(self):
         n, rows, k = 3000, 3, 20

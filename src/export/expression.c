@@ -1,7 +1,10 @@
 /* Writes a pipeline's expressions, for JSON and for C. */
-#include "accygen.h"
+#include "export/export.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+
+enum { LONGEST_BUFFER = 64 }; /* in nodes; beyond it, choices among choices would double in length */
 
 static const char *const functions[] = {
     [NODE_ADD] = "add", [NODE_SUB] = "sub",   [NODE_MUL] = "mul",       [NODE_DIV] = "div",
@@ -40,48 +43,67 @@ static void adopt_names(struct expressions *e, const struct name *scope) {
             e->definition[scope->node] = scope->text;
 }
 
-void read_expressions(struct expressions *e, const accy_pipeline *p, const struct syntax *syntax, FILE *out) {
-    *e = (struct expressions){out, syntax, p};
+static void define_long_buffers(struct expressions *e) {
+    uint32_t lengths[MAX_NODES];
+    for (uint32_t id = 0; id < e->pipeline->node_count; id++) {
+        const struct node *node = &e->pipeline->nodes[id];
+        lengths[id] = 1;
+        for (uint32_t i = 0; node->roots && i < operand_count(node); i++)
+            lengths[id] += lengths[operand(node, i)];
+        if (lengths[id] > LONGEST_BUFFER) {
+            e->definition[id] = e->uses[id] ? "buffer" : NULL;
+            lengths[id] = 1;
+        }
+    }
+}
+
+void read_expressions(struct expressions *e, const struct bundle *bundle, const accy_pipeline *p,
+                      const struct syntax *syntax, struct text *out) {
+    *e = (struct expressions){out, syntax, bundle, p};
     for (uint32_t i = 0; listed_buffer(p, i); i++)
         use(e, listed_buffer(p, i)->extent);
-    for (const struct step *step = p->steps; step < p->steps + p->step_count; step++) {
-        const struct links *links = step->links;
-        use(e, links && links->grid >= 0 ? (uint32_t)links->grid : step->node);
+    for (uint32_t at = 0; at < p->step_count; at++) {
+        const struct links *links = p->steps[at].links;
+        if (!is_kept(bundle, p, at))
+            continue;
+        use(e, links && links->grid >= 0 ? (uint32_t)links->grid : p->steps[at].node);
         for (uint32_t i = 0; links && i < links->count; i++)
             use(e, links->bindings[i].node);
     }
     for (uint32_t id = 0; id < p->node_count; id++)
         if (can_define(e, id) && e->uses[id] > 1)
             e->definition[id] = "value";
+    define_long_buffers(e);
     adopt_names(e, p->scope);
     for (uint32_t i = 0; i < p->step_count; i++)
-        adopt_names(e, p->steps[i].scope);
+        if (p->steps[i].scope != p->scope)
+            adopt_names(e, p->steps[i].scope);
 }
 
-void write_name(const struct expressions *e, const char *name) {
-    fprintf(e->out, "%s%s%s", e->syntax->before_name, name, e->syntax->after_name);
+static void write_name(const struct expressions *e, const char *name) {
+    text_printf(e->out, "%s%s%s", e->syntax->before_name, name, e->syntax->after_name);
 }
 
 static void write_number(const struct expressions *e, uint64_t number) {
-    fprintf(e->out, "%" PRIu64 "%s", number, e->syntax->after_number);
+    text_printf(e->out, "%" PRIu64 "%s", number, e->syntax->after_number);
 }
 
 static void open_call(const struct expressions *e, const char *function) {
-    fprintf(e->out, "%s%s%s", e->syntax->before_function, function, e->syntax->after_function);
+    text_printf(e->out, "%s%s%s", e->syntax->before_function, function, e->syntax->after_function);
 }
 
 /* A slice's last argument is the size of its elements. */
 static void write_call(const struct expressions *e, const struct node *node) {
     open_call(e, node->kind == NODE_SELECT && node->roots ? e->syntax->choose_buffer : functions[node->kind]);
     for (uint32_t i = 0; i < operand_count(node); i++) {
-        fputs(i ? ", " : "", e->out);
+        text_put(e->out, i ? ", " : "");
         write_node(e, operand(node, i));
     }
     if (node->kind == NODE_SLICE) {
-        fputs(", ", e->out);
+        text_put(e->out, ", ");
         write_number(e, accy_type_size(node->type));
     }
-    fputs(e->syntax->after_arguments, e->out);
+    text_put(e->out, e->syntax->after_arguments);
 }
 
 /* Version 1 of the JSON has no logarithm, so it is a binary search among the answers from `low` to `high`. */
@@ -94,13 +116,13 @@ static void write_log2(const struct expressions *e, uint32_t x, uint32_t low, ui
     open_call(e, functions[NODE_SELECT]);
     open_call(e, functions[NODE_LT]);
     write_node(e, x);
-    fputs(", ", e->out);
+    text_put(e->out, ", ");
     write_number(e, UINT64_C(1) << middle);
-    fprintf(e->out, "%s, ", e->syntax->after_arguments);
+    text_printf(e->out, "%s, ", e->syntax->after_arguments);
     write_log2(e, x, low, middle - 1);
-    fputs(", ", e->out);
+    text_put(e->out, ", ");
     write_log2(e, x, middle, high);
-    fputs(e->syntax->after_arguments, e->out);
+    text_put(e->out, e->syntax->after_arguments);
 }
 
 void write_meaning(const struct expressions *e, uint32_t id) {
@@ -118,15 +140,39 @@ void write_meaning(const struct expressions *e, uint32_t id) {
     }
 }
 
-/* The node's number tells apart the definitions of one name in different scopes. */
+/* Whether a scalar, buffer or index is called this. */
+static bool is_declared(const accy_pipeline *p, const char *name) {
+    for (const struct node *node = p->nodes; node < p->nodes + p->node_count; node++) {
+        const char *own = node->kind == NODE_SCALAR   ? p->scalars[node->value]
+                          : node->kind == NODE_BUFFER ? p->buffers[node->value].name
+                          : node->kind == NODE_INDEX  ? p->steps[node->value].text
+                                                      : NULL;
+        if (own && same_text(own, name))
+            return true;
+    }
+    return false;
+}
+
+/* The node's number tells apart the definitions of one name in different scopes. Zeros before it tell them
+ * from the pipeline's own names, which are never as long as the room here. */
 void write_node(const struct expressions *e, uint32_t id) {
-    char name[ACCY_MAX_NAME + 16];
+    char name[2 * ACCY_MAX_NAME];
+    int digits = 1;
     if (!e->definition[id]) {
         write_meaning(e, id);
         return;
     }
-    (void)snprintf(name, sizeof name, "%s_%u", e->definition[id], id);
+    do
+        (void)snprintf(name, sizeof name, "%s_%.*u", e->definition[id], digits++, id);
+    while (is_declared(e->pipeline, name));
     write_name(e, name);
+}
+
+void write_argument(const struct expressions *e, const struct binding *binding) {
+    if (binding->literal)
+        write_number(e, binding->literal);
+    else
+        write_node(e, binding->node);
 }
 
 void write_grid(const struct expressions *e, const struct links *links) {
@@ -137,22 +183,18 @@ void write_grid(const struct expressions *e, const struct links *links) {
     } else {
         open_call(e, functions[NODE_CEIL]);
         write_node(e, links->bindings[links->extent].node);
-        fputs(", ", e->out);
+        text_put(e->out, ", ");
         write_number(e, links->artifact->member.extent_per_block);
-        fputs(e->syntax->after_arguments, e->out);
+        text_put(e->out, e->syntax->after_arguments);
     }
 }
 
-/* Two question marks could start a trigraph in C. */
-void write_string(FILE *out, const struct syntax *syntax, const char *text, size_t length) {
-    fputc('"', out);
-    for (const char *c = text; c < text + length; c++) {
-        if (strchr("\"\\\n\t", *c))
-            fprintf(out, "\\%c", *c == '\n' ? 'n' : *c == '\t' ? 't' : *c);
-        else if (*c < ' ' || *c > '~' || (*c == '?' && c > text && c[-1] == '?'))
-            fprintf(out, syntax->escape, (unsigned char)*c);
-        else
-            fputc(*c, out);
-    }
-    fputc('"', out);
+void write_bound(const struct expressions *e, uint32_t scalar, const char *between) {
+    const char *name = e->pipeline->scalars[scalar];
+    open_call(e, functions[NODE_LT]);
+    write_name(e, name);
+    text_put(e->out, ", ");
+    write_number(e, e->bundle->greatest[scalar] + 1);
+    text_printf(e->out, "%s, %s\"it was exported for %s up to %" PRIu64 "\"", e->syntax->after_arguments,
+                between, name, e->bundle->greatest[scalar]);
 }

@@ -1,0 +1,1 @@
+library_sources += files('bundle.c', 'expression.c', 'json.c', 'launches.c')
