@@ -374,7 +374,7 @@ ACCY_API accy_status accy_tuning_add(accy_tuning *tuning, const accy_tuning_key 
 ACCY_API accy_status accy_tuning_pick(accy_tuning *tuning, double margin_percent, uint32_t *winners,
                                       accy_error *error);
 /* The string lives as long as the table. ACCY_ERR_NO_MATCH if the key has no winner, or only one that was
- * timed with another version of its kernels. */
+ * timed with other kernels; the message tells which. */
 ACCY_API accy_status accy_tuning_resolve(const accy_tuning *tuning, const accy_tuning_key *key,
                                          const char **structure, accy_error *error);
 /* Writes the winners. The file is replaced whole, or not at all. */

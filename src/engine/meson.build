@@ -2,6 +2,7 @@ library_sources += files(
   'context.c',
   'disjoint.c',
   'export.c',
+  'fingerprint.c',
   'plan.c',
   'shared_plans.c',
   'tuned_plan.c',

@@ -52,11 +52,12 @@ accy_status check_frugal(const accy_problem *problem, const char *structure, con
 }
 
 /* A winner is followed only if it is current, takes this very problem, and is frugal. */
-static accy_status check_usable(const accy_problem *problem, const struct record *winner) {
+static accy_status check_usable(struct stamps *known, const accy_problem *problem,
+                                const struct record *winner) {
     for (int i = 0; i < EXTENTS; i++)
         if (!has_extent(problem, i) && winner->extents[i] != (i == EXTENT_ROWS))
             return ACCY_ERR_NO_MATCH;
-    TRY(check_current(problem, winner, NULL));
+    TRY(check_current(known, problem, winner, NULL));
     return check_frugal(problem, winner->structure, winner->extents, NULL);
 }
 
@@ -89,6 +90,7 @@ static bool has_room(const accy_pipeline *p) {
 bool call_winners(accy_pipeline *p, const accy_tuning *tuning, const accy_problem *problem) {
     struct subject subject;
     struct branch branch = {0};
+    struct stamps known = {0};
     uint32_t branches = 0;
     if (pipeline_failed(p))
         return false;
@@ -97,7 +99,7 @@ bool call_winners(accy_pipeline *p, const accy_tuning *tuning, const accy_proble
         if (!same_text(winner->device, subject.device) || !same_text(winner->problem, subject.problem) ||
             same_text(winner->structure, "auto") || (branch.last && !compare_keys(branch.last, winner)))
             continue;
-        accy_status status = check_usable(problem, winner);
+        accy_status status = check_usable(&known, problem, winner);
         if (status == ACCY_ERR_MEMORY)
             pipeline_fail(p, status, "out of host memory");
         if (status)

@@ -94,7 +94,10 @@ static accy_status start_measurement(accy_tuning *tuning, const accy_tuning_key 
     TRY(read_key(key, &tuning->arena, record, error));
     if (!(record->structure = arena_text(&tuning->arena, structure)))
         return out_of_memory(error);
-    TRY(stamp_record(record->resolved, record, error));
+    accy_problem named = *record->resolved;
+    const struct structure *found = NULL;
+    named.structure = structure;
+    TRY(structure_for(&named, &found, error));
     record->next = tuning->measurements;
     *slot = tuning->measurements = record;
     tuning->measurement_count++;
@@ -155,9 +158,10 @@ static void order_measurements(accy_tuning *tuning) {
 }
 
 /* Records of other builds stay: those may share the file. */
-static accy_status remove_winner(struct record **at, const struct record *key, accy_error *error) {
+static accy_status remove_winner(struct stamps *known, struct record **at, const struct record *key,
+                                 accy_error *error) {
     while (*at && !compare_keys(*at, key)) {
-        accy_status status = check_current(key->resolved, *at, error);
+        accy_status status = check_current(known, key->resolved, *at, error);
         if (status == ACCY_ERR_NO_MATCH)
             at = &(*at)->next;
         else if (status)
@@ -170,8 +174,8 @@ static accy_status remove_winner(struct record **at, const struct record *key, a
 
 /* Decides the first key among the measurements, and takes its own off them. *place moves along the winners.
  */
-static accy_status decide_first(accy_tuning *tuning, struct record ***place, double margin, uint32_t *winners,
-                                accy_error *error) {
+static accy_status decide_first(accy_tuning *tuning, struct stamps *known, struct record ***place,
+                                double margin, uint32_t *winners, accy_error *error) {
     struct record *fastest = tuning->measurements, *second = NULL, *rest = fastest->next;
     size_t taken = 1;
     for (; rest && !compare_keys(rest, fastest); rest = rest->next, taken++) {
@@ -186,11 +190,14 @@ static accy_status decide_first(accy_tuning *tuning, struct record ***place, dou
     round_extents(&winner);
     while (**place && compare_keys(**place, &winner) < 0)
         *place = &(**place)->next;
+    bool leads = second && (double)(second->nanoseconds - winner.nanoseconds) * 100 >=
+                               margin * (double)winner.nanoseconds;
+    if (leads)
+        TRY(stamp_record(known, winner.resolved, &winner, error));
     if (second)
-        TRY(remove_winner(*place, &winner, error));
+        TRY(remove_winner(known, *place, &winner, error));
     tuning->measurements = rest, tuning->measurement_count -= taken;
-    if (!second ||
-        (double)(second->nanoseconds - winner.nanoseconds) * 100 < margin * (double)winner.nanoseconds)
+    if (!leads)
         return ACCY_OK;
     winner.next = **place;
     *fastest = winner;
@@ -202,45 +209,67 @@ static accy_status decide_first(accy_tuning *tuning, struct record ***place, dou
 accy_status accy_tuning_pick(accy_tuning *tuning, double margin_percent, uint32_t *winners,
                              accy_error *error) {
     uint32_t count = 0;
+    struct stamps known = {0};
     if (!tuning)
         return no_table(error);
     if (!(margin_percent >= 0))
         return fail(error, ACCY_ERR_ARGUMENT, "the margin must be 0 percent or more");
     order_measurements(tuning);
     for (struct record **place = &tuning->winners; tuning->measurements;)
-        TRY(decide_first(tuning, &place, margin_percent > 0 ? margin_percent : DEFAULT_MARGIN_PERCENT, &count,
-                         error));
+        TRY(decide_first(tuning, &known, &place, margin_percent > 0 ? margin_percent : DEFAULT_MARGIN_PERCENT,
+                         &count, error));
     if (winners)
         *winners = count;
     return ACCY_OK;
 }
 
 static accy_status find_winner(const accy_tuning *tuning, struct record *key, const char **structure,
-                               accy_error *error) {
+                               const char **stale, accy_error *error) {
+    struct stamps known = {0};
     round_extents(key);
     for (const struct record *winner = tuning->winners; winner; winner = winner->next) {
-        accy_status status =
-            compare_keys(winner, key) ? ACCY_ERR_NO_MATCH : check_current(key->resolved, winner, error);
-        if (!status)
-            *structure = winner->structure;
+        if (compare_keys(winner, key))
+            continue;
+        accy_status status = check_current(&known, key->resolved, winner, error);
+        *(status ? stale : structure) = winner->structure;
         if (status != ACCY_ERR_NO_MATCH)
             return status;
     }
-    return fail(error, ACCY_ERR_NO_MATCH, "the table has no winner for %s with n up to %" PRIu64 " on %s",
-                key->problem, key->extents[EXTENT_N], key->device);
+    return fail(error, ACCY_ERR_NO_MATCH, "the tuning table has %s for %s with n up to %" PRIu64 " on %s%s",
+                *stale ? "a stale winner" : "no winner", key->problem, key->extents[EXTENT_N], key->device,
+                *stale ? ": it was timed with other kernels, so tune again" : "");
+}
+
+static accy_status resolve(const accy_tuning *tuning, const accy_tuning_key *key, const char **structure,
+                           const char **stale, accy_error *error) {
+    struct arena arena = {0};
+    struct record record;
+    *structure = *stale = NULL;
+    accy_status status = read_key(key, &arena, &record, error);
+    status = status ? status : find_winner(tuning, &record, structure, stale, error);
+    arena_free(&arena);
+    return status;
 }
 
 accy_status accy_tuning_resolve(const accy_tuning *tuning, const accy_tuning_key *key, const char **structure,
                                 accy_error *error) {
-    struct arena arena = {0};
-    struct record record;
+    const char *stale = NULL;
     if (!tuning)
         return no_table(error);
     if (!structure)
         return fail(error, ACCY_ERR_ARGUMENT, "the place for the structure is NULL");
-    *structure = NULL;
-    accy_status status = read_key(key, &arena, &record, error);
-    status = status ? status : find_winner(tuning, &record, structure, error);
-    arena_free(&arena);
-    return status;
+    return resolve(tuning, key, structure, &stale, error);
+}
+
+bool has_stale_winner(const accy_plan *plan, const accy_tuning *tuning, const accy_args *args,
+                      accy_error *why) {
+    const accy_tuning_key key = {sizeof key,
+                                 .device = &plan->registry->device->info,
+                                 .problem = plan->problem,
+                                 .n = args->n,
+                                 .rows = args->rows,
+                                 .k = args->k};
+    const char *structure = NULL, *stale = NULL;
+    return tuning && !plan->problem->structure &&
+           resolve(tuning, &key, &structure, &stale, why) == ACCY_ERR_NO_MATCH && stale;
 }

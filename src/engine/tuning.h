@@ -12,7 +12,7 @@ struct record {
     struct record *next;
     const char *device, *problem, *structure;
     uint64_t extents[EXTENTS];
-    uint64_t version, fingerprint; /* of the structure, when it was measured */
+    uint64_t version, fingerprint; /* of a winner's kernels, when it was picked */
     uint64_t nanoseconds, samples;
     const accy_problem *resolved; /* of a measurement */
 };
@@ -40,10 +40,32 @@ uint64_t bucket_top(uint64_t extent);
 /* By device, problem and extents. */
 int compare_keys(const struct record *x, const struct record *y);
 
+/* Those that its name shows. */
+uint32_t telling_flags_of(const accy_problem *problem);
+
+/* ---- fingerprint.c ---- */
+
+/* How a fingerprint was made. Records of another version are stale. */
+enum { FINGERPRINT_VERSION = 2 };
+
+/* The records that were stamped last, since a stamp builds kernels. It starts as zeros, and must not outlive
+ * their texts. */
+struct stamps {
+    struct record of[32];
+    uint64_t count;
+};
 /* Sets the record's version and fingerprint to what its structure has in this build. */
-accy_status stamp_record(const accy_problem *problem, struct record *record, accy_error *error);
+accy_status stamp_record(struct stamps *known, const accy_problem *problem, struct record *record,
+                         accy_error *error);
 /* ACCY_ERR_NO_MATCH if the record was made with other kernels than this build's. */
-accy_status check_current(const accy_problem *problem, const struct record *record, accy_error *error);
+accy_status check_current(struct stamps *known, const accy_problem *problem, const struct record *record,
+                          accy_error *error);
+
+/* ---- tuning.c ---- */
+
+/* Whether the table has winners for this run and all are stale. `why` then says so. */
+bool has_stale_winner(const accy_plan *plan, const accy_tuning *tuning, const accy_args *args,
+                      accy_error *why);
 
 /* ---- tuning_file.c ---- */
 

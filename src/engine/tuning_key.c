@@ -1,4 +1,4 @@
-/* What a record is about, and whether it still holds. */
+/* What a record is about. */
 #include "engine/tuning.h"
 
 #include <stdio.h>
@@ -84,57 +84,9 @@ int compare_keys(const struct record *x, const struct record *y) {
     return order;
 }
 
-/* Problems with one name get one fingerprint: that of the plainest of them. */
-static accy_problem plainest(const accy_problem *problem, accy_key *keys) {
-    accy_problem plain = *problem;
-    plain.keys = keys;
-    plain.flags = 0;
+uint32_t telling_flags_of(const accy_problem *problem) {
+    uint32_t flags = 0;
     for (size_t i = 0; i < COUNT(telling_flags); i++)
-        plain.flags |= problem->flags & telling_flags[i].flag;
-    plain.index_type = problem->index_type ? unsigned_type(accy_type_size(problem->index_type)) : ACCY_NONE;
-    for (uint32_t i = 0; i < problem->key_count; i++) {
-        keys[i] = problem->keys[i];
-        keys[i].descending = 0;
-        keys[i].float_order = ACCY_NAN_GREATEST;
-    }
-    return plain;
-}
-
-/* Of the families that a structure launches and their tiles, in any order. No kernel need be built. */
-static uint64_t registry_fingerprint(const accy_registry *registry) {
-    uint64_t sum = 0;
-    for (const accy_artifact *artifact = registry->artifacts; artifact; artifact = artifact->next) {
-        const struct member *member = &artifact->member;
-        uint64_t hash = hash_number(hash_text(HASH_START, member->family.name), member->family.version);
-        sum += hash_number(hash_number(hash, member->instance.threads), member->instance.items);
-    }
-    return sum;
-}
-
-accy_status stamp_record(const accy_problem *problem, struct record *record, accy_error *error) {
-    accy_key keys[ACCY_MAX_KEYS];
-    accy_problem plain = plainest(problem, keys);
-    const struct structure *structure = NULL;
-    accy_registry *registry = NULL;
-    plain.structure = record->structure;
-    TRY(structure_for(&plain, &structure, error));
-    TRY(registry_create(NULL, &registry, error));
-    registry->policy = policy_for(0);
-    accy_pipeline *p = problem_pipeline(registry, &plain, "candidate");
-    call_structure(p, &plain, record->structure, "");
-    accy_status status = pipeline_seal(p, error);
-    record->version = 1;
-    record->fingerprint = registry_fingerprint(registry);
-    accy_registry_destroy(registry);
-    return status;
-}
-
-accy_status check_current(const accy_problem *problem, const struct record *record, accy_error *error) {
-    struct record now = *record;
-    accy_status status = stamp_record(problem, &now, NULL);
-    if (status == ACCY_ERR_MEMORY)
-        return out_of_memory(error);
-    return status || now.version != record->version || now.fingerprint != record->fingerprint
-               ? ACCY_ERR_NO_MATCH
-               : ACCY_OK;
+        flags |= problem->flags & telling_flags[i].flag;
+    return flags;
 }

@@ -92,8 +92,8 @@ static accy_status print_kernel(accy_context *on, struct operation_memory *m) {
 }
 
 static accy_status pick_winner(accy_tuning *table, const accy_tuning_key *key, const char *path) {
-    TRY(accy_tuning_add(table, key, "onesweep", 1000, 1, &error));
-    TRY(accy_tuning_add(table, key, "onesweep_fused", 2000, 1, &error));
+    TRY(accy_tuning_add(table, key, "bitonic_block,threads=32", 1000, 1, &error));
+    TRY(accy_tuning_add(table, key, "radix_digit", 2000, 1, &error));
     TRY(accy_tuning_pick(table, 0, NULL, &error));
     return accy_tuning_save(table, path, &error);
 }
@@ -104,7 +104,7 @@ static accy_status tune(accy_context *on, struct operation_memory *m) {
     const accy_tuning_key *key = ACCY_STRUCT(
         accy_tuning_key,
         .device = ACCY_STRUCT(accy_device_info, .device = ACCY_DEVICE_CUDA, .arch = 90, .name = "GPU"),
-        .problem = ACCY_STRUCT(accy_problem, .keys = ACCY_STRUCT(accy_key, .type = ACCY_U8)), .n = 1 << 20);
+        .problem = ACCY_STRUCT(accy_problem, .keys = ACCY_STRUCT(accy_key, .type = ACCY_I32)), .n = 32);
     accy_tuning *made = NULL, *read = NULL;
     const char *winner = NULL;
     (void)on;

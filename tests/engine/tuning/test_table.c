@@ -112,8 +112,27 @@ static void stale_records_are_ignored_and_kept(void **state) {
     assert_non_null(strstr(read_file(path), "of_a_later_release"));
 }
 
+static uint64_t fingerprint_of(const accy_problem *problem, const char *device, const char *structure) {
+    struct arena arena = {0};
+    struct record record = {.device = device, .problem = "", .structure = structure};
+    assert_ok(problem_resolve(problem, &arena, &problem, &error));
+    assert_ok(stamp_record(&(struct stamps){0}, problem, &record, &error));
+    arena_free(&arena);
+    return record.fingerprint;
+}
+
+static void a_fingerprint_follows_the_kernels_text(void **state) {
+    (void)state;
+    const accy_problem alike = {sizeof alike, ACCY_SORT, ACCY_STRUCT(accy_key, ACCY_I32, .descending = 1),
+                                .flags = ACCY_IN_PLACE};
+    uint64_t plain = fingerprint_of(&i32_sort, "sm_90", "onesweep,look_back=2");
+    assert_int_equal(fingerprint_of(&alike, "sm_90", "onesweep,look_back=2"), plain);
+    assert_int_not_equal(fingerprint_of(&i32_sort, "sm_90", "onesweep,look_back=3"), plain);
+    assert_int_not_equal(fingerprint_of(&i32_sort, "sm_75", "onesweep,look_back=2"), plain);
+}
+
 /* Never regenerate this file: users keep theirs. */
-static void a_file_of_version_1_still_serves(void **state) {
+static void a_file_of_version_1_opens_whole(void **state) {
     (void)state;
     char original[4096];
     const char *name = getenv("ACCY_TUNING_V1");
@@ -121,11 +140,14 @@ static void a_file_of_version_1_still_serves(void **state) {
     (void)snprintf(original, sizeof original, "%s", read_file(name));
     accy_tuning_destroy(table);
     assert_ok(accy_tuning_create(name, &table, &error));
-    assert_resolves(KEY(5000), DIGIT);
-    assert_resolves(KEY(64), "bitonic_block,threads=64");
-    assert_resolves(KEY(9000), NULL);
     const accy_problem pairs = {sizeof pairs, ACCY_SORT, &i32_key, .value_bytes = 4};
-    assert_resolves(ACCY_STRUCT(accy_tuning_key, 0, &gpu, &pairs, 1000), "radix_digit");
+    const accy_tuning_key *stale[] = {KEY(5000), KEY(64),
+                                      ACCY_STRUCT(accy_tuning_key, 0, &gpu, &pairs, 1000)};
+    const char *winner = NULL;
+    for (size_t i = 0; i < COUNT(stale); i++)
+        assert_status(accy_tuning_resolve(table, stale[i], &winner, &error), ACCY_ERR_NO_MATCH,
+                      "a stale winner");
+    assert_status(accy_tuning_resolve(table, KEY(9000), &winner, &error), ACCY_ERR_NO_MATCH, "no winner");
     assert_ok(accy_tuning_save(table, path, &error));
     assert_string_equal(read_file(path), original);
 }
@@ -255,7 +277,8 @@ int main(void) {
         TABLE_TEST(a_new_race_replaces_the_winner),
         TABLE_TEST(a_winner_serves_its_bucket_device_and_problem),
         TABLE_TEST(stale_records_are_ignored_and_kept),
-        TABLE_TEST(a_file_of_version_1_still_serves),
+        TABLE_TEST(a_fingerprint_follows_the_kernels_text),
+        TABLE_TEST(a_file_of_version_1_opens_whole),
         TABLE_TEST(bad_files_are_refused_and_left_alone),
         TABLE_TEST(every_truncation_is_found),
         TABLE_TEST(a_failed_save_leaves_the_file_whole),
