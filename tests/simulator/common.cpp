@@ -101,6 +101,7 @@ Config read_config() {
         bad_setting("PTXSIM_SM");
     c.devices = number("PTXSIM_DEVICES", 1);
     c.driver_version = number("PTXSIM_DRIVER_VERSION", 13000, 10000);
+    c.mps_percentage = number("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", 0, 1);
 
     c.seeded = !text("PTXSIM_SEED").empty();
     c.seed = number("PTXSIM_SEED", 0);
@@ -116,6 +117,8 @@ Config read_config() {
     else
         bad_setting("PTXSIM_BLOCK_ORDER");
 
+    c.idle = number("PTXSIM_IDLE", 0);
+    c.deferred = number("PTXSIM_DEFER", 0);
     c.races = number("PTXSIM_RACES", 0);
     c.leaks = number("PTXSIM_LEAKS", 0);
 

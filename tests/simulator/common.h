@@ -54,13 +54,14 @@ struct Config {
     // The modelled device.
     int sm, multiprocessors, threads_per_sm, blocks_per_sm, shared_per_sm, shared_opt_in, shared_reserved,
         l2_bytes;
-    int devices, driver_version;
+    int devices, driver_version, mps_percentage;
     u64 memory;
     // Scheduling.
     bool seeded;
     u64 seed, livelock_limit;
     BlockOrder block_order;
     u64 resident_blocks;
+    bool idle, deferred;
     // Checks and output.
     bool races, leaks, ptxas, quiet;
     std::string stats_path, profile_path, fail_call;

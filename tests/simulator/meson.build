@@ -4,67 +4,27 @@ cpp = meson.get_compiler('cpp')
 plain_options = ['cpp_std=c++17', 'debug=false', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false']
 simulator_args = ['-fno-strict-aliasing', cpp.get_supported_arguments('-march=native', '-mprefer-vector-width=512')]
 
-# Only the inner loops repay the compiler's time.
+# Only the inner loops repay the optimiser's time. A part is compiled, and linted, as one unit, since reading
+# the standard headers is half of the work on a single file.
 simulator_parts = []
 foreach name, part : {
-  'lanes': {
-    'level': '2',
-    'args': cpp.get_supported_arguments('-ftree-vectorize', '-fvect-cost-model=dynamic'),
-    'sources': files(
-      'common.cpp',
-      'machine/access.cpp',
-      'machine/ops_compare.cpp',
-      'machine/ops_integer.cpp',
-      'machine/ops_memory.cpp',
-      'machine/ops_move.cpp',
-      'machine/ops_warp.cpp',
-      'machine/races.cpp',
-      'machine/warp.cpp',
-    ),
-  },
-  'floats': {'level': '2', 'args': ['-frounding-math', '-ffp-contract=off'], 'sources': files('machine/ops_float.cpp')},
-  'loader': {
-    'level': '1',
-    'args': [],
-    'sources': files(
-      'machine/floats.cpp',
-      'machine/grid.cpp',
-      'machine/memory.cpp',
-      'machine/ops_async.cpp',
-      'ptx/decoder.cpp',
-      'ptx/layout.cpp',
-      'ptx/parse.cpp',
-      'ptx/polls.cpp',
-    ),
-  },
-  'driver': {
-    'level': '0',
-    'args': [],
-    'sources': files(
-      'counters/sass.cpp',
-      'counters/stats.cpp',
-      'counters/toolchain.cpp',
-      'driver/context.cpp',
-      'driver/core.cpp',
-      'driver/launch.cpp',
-      'driver/legacy.cpp',
-      'driver/memory.cpp',
-      'driver/module.cpp',
-      'driver/stream.cpp',
-    ),
-  },
+  'lanes': ['parts/lanes.cpp', '2', ['-ftree-vectorize']],
+  'floats': ['machine/ops_float.cpp', '2', ['-frounding-math', '-ffp-contract=off']],
+  'loader': ['parts/loader.cpp', '1', []],
+  'driver': ['parts/driver.cpp', '0', []],
 }
   simulator_parts += static_library(
     name,
-    part['sources'],
-    cpp_args: simulator_args + part['args'],
+    part[0],
+    cpp_args: simulator_args + part[2],
     gnu_symbol_visibility: 'hidden',
-    override_options: plain_options + ['optimization=' + part['level']],
+    override_options: plain_options + ['optimization=' + part[1]],
   )
 endforeach
 
 simulator = shared_library(
   'cuda',
+  'driver/legacy.cpp',
   soversion: '1',
   link_whole: simulator_parts,
   link_args: '-Wl,-z,nodelete,-Bsymbolic,--version-script=' + meson.current_source_dir() / 'exports.map',
@@ -73,3 +33,14 @@ simulator = shared_library(
   dependencies: system_deps,
   override_options: plain_options,
 )
+
+foreach name : ['api', 'faults', 'semantics']
+  test(
+    'simulator_' + name,
+    find_program('python3'),
+    args: ['-B', files('checks/test_' + name + '.py')],
+    depends: simulator,
+    suite: 'simulator',
+    timeout: 600,
+  )
+endforeach

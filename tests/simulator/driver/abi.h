@@ -7,7 +7,8 @@ using CUresult = int;
 using CUdevice = int;
 using CUdeviceptr = unsigned long long;
 using CUcontext = struct CUctx_st *;
-using CUgreenCtx = struct CUgreenCtx_st *;
+using CUgreenCtx = struct CUctx_st *;
+using CUdevResourceDesc = struct CUdevResourceDesc_st *;
 using CUmodule = struct CUmod_st *;
 using CUfunction = struct CUfunc_st *;
 using CUlinkState = struct CUlinkState_st *;
@@ -35,6 +36,23 @@ struct CUmemPoolProps {
     struct {
         int type, id;
     } location;
+};
+
+struct CUdevResource {
+    int type;
+    char internal[92];
+    unsigned sm_count;
+    char rest[44];
+};
+
+struct CUexecAffinityParam {
+    int type;
+    unsigned sm_count;
+};
+
+struct CUctxCreateParams {
+    CUexecAffinityParam *affinities;
+    int affinity_count;
 };
 
 struct CUlaunchAttribute {
@@ -71,6 +89,7 @@ enum {
     CUDA_ERROR_INVALID_PTX = 218,
     CUDA_ERROR_JIT_COMPILER_NOT_FOUND = 221,
     CUDA_ERROR_UNSUPPORTED_PTX_VERSION = 222,
+    CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY = 224,
     CUDA_ERROR_INVALID_SOURCE = 300,
     CUDA_ERROR_FILE_NOT_FOUND = 301,
     CUDA_ERROR_OPERATING_SYSTEM = 304,
@@ -105,6 +124,8 @@ enum {
 };
 
 enum {
+    CU_DEV_RESOURCE_TYPE_SM = 1,
+    CU_GREEN_CTX_DEFAULT_STREAM = 1,
     CU_DEVICE_INVALID = -2,
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
     CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X = 2,

@@ -1,5 +1,6 @@
 // The objects behind Driver API handles, and the frame that every entry point runs in.
 #pragma once
+#include <deque>
 #include <functional>
 #include <memory>
 #include <set>
@@ -30,6 +31,16 @@ template <class T> struct Tracked {
 using Work = std::function<void()>;
 struct Capture;
 
+// A stream's work that has yet to run. Under PTXSIM_DEFER it runs only when something waits for it.
+struct Queue {
+    std::deque<Work> pending;
+    u64 started = 0;
+    u64 end() const {
+        return started + pending.size();
+    }
+    void run_until(u64 position);
+};
+
 // A loaded PTX text. Graphs share it, so it may outlive its module handle.
 struct Image {
     std::string source;
@@ -47,6 +58,9 @@ struct CUctx_st : sim::Tracked<CUctx_st> {
     bool primary = false, active = false;
     CUresult sticky = CUDA_SUCCESS;
     sim::u64 id = 0;
+    int multiprocessors = 0;
+    CUcontext green_of = nullptr; // the primary context, which owns whatever is made under a green one
+    std::shared_ptr<sim::Queue> queue = std::make_shared<sim::Queue>(); // of the legacy and blocking streams
 };
 
 struct CUfunc_st : sim::Tracked<CUfunc_st> {
@@ -65,11 +79,13 @@ struct CUmod_st : sim::Tracked<CUmod_st> {
     std::map<std::string, sim::u64> globals;
     std::map<std::string, CUfunc_st> functions;
     int target;
+    std::shared_ptr<int> launches = std::make_shared<int>(); // each pending launch holds a copy
     ~CUmod_st();
 };
 
 struct CUstream_st : sim::Tracked<CUstream_st> {
-    CUcontext context;
+    CUcontext context, share; // they differ for a stream of a green context
+    std::shared_ptr<sim::Queue> queue;
     unsigned flags = 0;
     int priority = 0;
     static inline sim::u64 created = 0;
@@ -83,6 +99,8 @@ struct CUevent_st : sim::Tracked<CUevent_st> {
     CUcontext context;
     unsigned flags;
     std::shared_ptr<double> milliseconds = std::make_shared<double>(-1);
+    std::shared_ptr<sim::Queue> queue; // where it was last recorded, and how far along
+    sim::u64 position = 0;
     std::shared_ptr<sim::Capture> capture;
     std::set<size_t> after;
 };
@@ -119,14 +137,22 @@ template <class T> T &valid(T *handle, CUresult code = CUDA_ERROR_INVALID_HANDLE
     return require(T::live().count(handle), "invalid or destroyed handle", code), *handle;
 }
 
+// The top of the thread's stack, and the context that owns what is made under it.
+CUcontext current_share();
 CUcontext current();
 void check_device(CUdevice);
+CUcontext retain_primary(CUdevice);
+void release_primary(CUdevice);
 void destroy_resources(CUcontext);
 void note_leak(const std::string &);
 
-// Runs work at once, or records it if the stream is capturing.
+// Runs or queues work, or records it if the stream is capturing.
 void submit(CUstream, const Work &);
+void finish(CUstream);
+void finish_all();
+void create_stream(CUstream *result, CUcontext share, unsigned flags, int priority);
 CUcontext context_of(CUstream);
+CUcontext share_of(CUstream);
 Capture *capture_of(CUstream);
 std::set<u64> &captured_allocations(Capture &);
 // Both fail, and spoil the capture, where the real driver does.

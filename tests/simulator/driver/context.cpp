@@ -1,4 +1,6 @@
 // Devices and contexts.
+#include <algorithm>
+
 #include "driver/api.h"
 
 namespace sim {
@@ -13,13 +15,20 @@ std::vector<CUcontext> &stack() {
     return *mine;
 }
 
+// MPS limits every context of a process.
+int process_multiprocessors() {
+    const Config &c = config();
+    return std::clamp((c.multiprocessors * (c.mps_percentage ? c.mps_percentage : 100) + 99) / 100, 1,
+                      c.multiprocessors);
+}
+
 CUctx_st &primary(CUdevice device) {
     check_device(device);
     for (CUcontext c : CUctx_st::live())
         if (c->primary && c->device == device)
             return *c;
     auto *c = new CUctx_st;
-    c->primary = true, c->device = device;
+    c->primary = true, c->device = device, c->multiprocessors = process_multiprocessors();
     return *c;
 }
 
@@ -47,60 +56,95 @@ template <class T> void destroy_all(CUcontext c, const char *what) {
 
 int attribute(int a, CUdevice device) {
     const Config &c = config();
-#define A(name) case CU_DEVICE_ATTRIBUTE_##name:
     switch (a) {
-        A(MAX_THREADS_PER_BLOCK) A(MAX_BLOCK_DIM_X) A(MAX_BLOCK_DIM_Y) return 1024;
-        A(MAX_BLOCK_DIM_Z) return 64;
-        A(MAX_GRID_DIM_X) A(MAX_PITCH) return INT32_MAX;
-        A(MAX_GRID_DIM_Y) A(MAX_GRID_DIM_Z) return 65535;
-        A(MAX_SHARED_MEMORY_PER_BLOCK) return 48 << 10;
-        A(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) return c.shared_opt_in;
-        A(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) return c.shared_per_sm;
-        A(RESERVED_SHARED_MEMORY_PER_BLOCK) return c.shared_reserved;
-        A(TOTAL_CONSTANT_MEMORY) A(MAX_REGISTERS_PER_BLOCK) A(MAX_REGISTERS_PER_MULTIPROCESSOR) return 65536;
-        A(WARP_SIZE) return 32;
-        A(MULTIPROCESSOR_COUNT) return c.multiprocessors;
-        A(MAX_THREADS_PER_MULTIPROCESSOR) return c.threads_per_sm;
-        A(MAX_BLOCKS_PER_MULTIPROCESSOR) return c.blocks_per_sm;
-        A(COMPUTE_CAPABILITY_MAJOR) return c.sm / 10;
-        A(COMPUTE_CAPABILITY_MINOR) return c.sm % 10;
-        A(L2_CACHE_SIZE) return c.l2_bytes;
-        A(CLOCK_RATE) return 1980000;
-        A(MEMORY_CLOCK_RATE) return 2619000;
-        A(GLOBAL_MEMORY_BUS_WIDTH) return 5120;
-        A(TEXTURE_ALIGNMENT) return 512;
-        A(PCI_BUS_ID) return device + 1;
-        A(ASYNC_ENGINE_COUNT) return 3;
-        A(GPU_OVERLAP)
-        A(CAN_MAP_HOST_MEMORY) A(CONCURRENT_KERNELS) A(UNIFIED_ADDRESSING) A(MANAGED_MEMORY)
-            A(CONCURRENT_MANAGED_ACCESS) A(COOPERATIVE_LAUNCH) A(MEMORY_POOLS_SUPPORTED)
-                A(STREAM_PRIORITIES_SUPPORTED) A(GLOBAL_L1_CACHE_SUPPORTED) A(LOCAL_L1_CACHE_SUPPORTED)
-                    A(HOST_REGISTER_SUPPORTED) A(COMPUTE_PREEMPTION_SUPPORTED)
-                        A(CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) return 1;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y: return 1024;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return 64;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
+    case CU_DEVICE_ATTRIBUTE_MAX_PITCH: return INT32_MAX;
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return 48 << 10;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return c.shared_opt_in;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return c.shared_per_sm;
+    case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return c.shared_reserved;
+    case CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: return 65536;
+    case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return process_multiprocessors();
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return c.threads_per_sm;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return c.blocks_per_sm;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return c.sm / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return c.sm % 10;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return c.l2_bytes;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 1980000;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: return 2619000;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return 5120;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return 512;
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return device + 1;
+    case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT: return 3;
+    case CU_DEVICE_ATTRIBUTE_GPU_OVERLAP:
+    case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS:
+    case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
+    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM: return 1;
     default: return require(a > 0 && a < CU_DEVICE_ATTRIBUTE_MAX, "unknown attribute"), 0;
     }
-#undef A
 }
 
-void create_context(CUcontext *result, unsigned flags, CUdevice device) {
+void create_context(CUcontext *result, const CUctxCreateParams &params, unsigned flags, CUdevice device) {
     check_device(device);
+    require(!params.affinity_count || config().mps_percentage, "only MPS has affinities",
+            CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY);
     CUcontext &c = out(result);
     c = new CUctx_st;
-    c->device = device, c->flags = flags;
+    c->device = device, c->flags = flags, c->multiprocessors = process_multiprocessors();
+    if (params.affinity_count)
+        c->multiprocessors = std::clamp<int>(params.affinities->sm_count, 1, c->multiprocessors);
     activate(*c);
     stack().push_back(c);
 }
 
 } // namespace
 
-CUcontext current() {
+CUcontext current_share() {
     return stack().empty() ? nullptr : stack().back();
 }
+
+CUcontext current() {
+    CUcontext top = current_share();
+    return top && top->green_of ? top->green_of : top;
+}
+
 void check_device(CUdevice d) {
     require(d >= 0 && d < config().devices, "no such device", CUDA_ERROR_INVALID_DEVICE);
 }
 
+CUcontext retain_primary(CUdevice d) {
+    activate(primary(d));
+    primary(d).retains++;
+    return &primary(d);
+}
+
+void release_primary(CUdevice d) {
+    require(primary(d).retains, "the primary context is not retained", CUDA_ERROR_INVALID_CONTEXT);
+    if (!--primary(d).retains)
+        deactivate(primary(d));
+}
+
 void destroy_resources(CUcontext c) {
+    finish_all();
     destroy_all<CUmod_st>(c, "a module");
     for (CUstream s : std::set(CUstream_st::live()))
         if (s->context == c && s->implicit)
@@ -160,19 +204,11 @@ EXPORT CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice d) {
 }
 
 EXPORT CUresult cuDevicePrimaryCtxRetain(CUcontext *result, CUdevice d) {
-    return enter(__func__, Need::Init, [&] {
-        out(result) = &primary(d);
-        activate(**result);
-        (*result)->retains++;
-    });
+    return enter(__func__, Need::Init, [&] { out(result), *result = retain_primary(d); });
 }
 
 EXPORT CUresult cuDevicePrimaryCtxRelease_v2(CUdevice d) {
-    return enter(__func__, Need::Init, [&] {
-        require(primary(d).retains, "the primary context is not retained", CUDA_ERROR_INVALID_CONTEXT);
-        if (!--primary(d).retains)
-            deactivate(primary(d));
-    });
+    return enter(__func__, Need::Init, [&] { release_primary(d); });
 }
 
 EXPORT CUresult cuDevicePrimaryCtxReset_v2(CUdevice d) {
@@ -188,16 +224,18 @@ EXPORT CUresult cuDevicePrimaryCtxGetState(CUdevice d, unsigned *flags, int *act
                  [&] { out(flags) = primary(d).flags, out(active) = primary(d).active; });
 }
 
-EXPORT CUresult cuCtxCreate_v4(CUcontext *c, void *, unsigned flags, CUdevice d) {
-    return enter(__func__, Need::Init, [&] { create_context(c, flags, d); });
+EXPORT CUresult cuCtxCreate_v4(CUcontext *c, CUctxCreateParams *params, unsigned flags, CUdevice d) {
+    return enter(__func__, Need::Init,
+                 [&] { create_context(c, params ? *params : CUctxCreateParams{}, flags, d); });
 }
 
-EXPORT CUresult cuCtxCreate_v3(CUcontext *c, void *, int, unsigned flags, CUdevice d) {
-    return enter(__func__, Need::Init, [&] { create_context(c, flags, d); });
+EXPORT CUresult cuCtxCreate_v3(CUcontext *c, CUexecAffinityParam *affinities, int count, unsigned flags,
+                               CUdevice d) {
+    return enter(__func__, Need::Init, [&] { create_context(c, {affinities, count}, flags, d); });
 }
 
 EXPORT CUresult cuCtxCreate_v2(CUcontext *c, unsigned flags, CUdevice d) {
-    return enter(__func__, Need::Init, [&] { create_context(c, flags, d); });
+    return enter(__func__, Need::Init, [&] { create_context(c, {}, flags, d); });
 }
 
 EXPORT CUresult cuCtxDestroy_v2(CUcontext c) {
@@ -218,7 +256,7 @@ EXPORT CUresult cuCtxPopCurrent_v2(CUcontext *c) {
     return enter(__func__, Need::Init, [&] {
         require(current(), "the context stack is empty", CUDA_ERROR_INVALID_CONTEXT);
         if (c)
-            *c = current();
+            *c = current_share();
         stack().pop_back();
     });
 }
@@ -235,7 +273,7 @@ EXPORT CUresult cuCtxSetCurrent(CUcontext c) {
 }
 
 EXPORT CUresult cuCtxGetCurrent(CUcontext *c) {
-    return enter(__func__, Need::Init, [&] { out(c) = current(); });
+    return enter(__func__, Need::Init, [&] { out(c) = current_share(); });
 }
 
 EXPORT CUresult cuCtxGetDevice(CUdevice *d) {

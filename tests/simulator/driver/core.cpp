@@ -33,6 +33,7 @@ constexpr ErrorName error_names[] = {
     E(INVALID_PTX, "a PTX JIT compilation failed"),
     E(JIT_COMPILER_NOT_FOUND, "PTX JIT compiler library not found"),
     E(UNSUPPORTED_PTX_VERSION, "the provided PTX was compiled with an unsupported toolchain."),
+    E(UNSUPPORTED_EXEC_AFFINITY, "the provided execution affinity is not supported"),
     E(INVALID_SOURCE, "device kernel source is invalid"),
     E(FILE_NOT_FOUND, "file not found"),
     E(OPERATING_SYSTEM, "OS call failed or operation not supported on this OS"),
@@ -76,7 +77,7 @@ const ErrorName *find_error(int code) {
     return nullptr;
 }
 
-void inject_failure(std::string name) {
+void inject_failure(const std::string &name) {
     static u64 calls = 0;
     const std::string &wanted = config().fail_call;
     if (wanted != "any" && wanted != name && wanted != name.substr(0, name.find("_v")))
@@ -123,7 +124,7 @@ void *find_symbol(const char *name, int version) {
     Dl_info self;
     dladdr(&initialised, &self);
     static void *library = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
-    if (strncmp(name, "cu", 2) || strchr(name, '_'))
+    if (strncmp(name, "cu", 2) != 0 || strchr(name, '_'))
         return nullptr; // only base names are looked up
     void *p = dlsym(library, versioned_name(name, version).c_str());
     return p ? p : dlsym(library, name);

@@ -54,6 +54,8 @@ std::vector<u8> pack_params(const Kernel &k, void **params, void **extra) {
 
 // A fault is printed now and returned by later calls, since a real launch is asynchronous.
 void run(Launch launch, bool cooperative, CUcontext context, Image &image, const Resources &resources) {
+    if (context->sticky)
+        return;
     if (cooperative) {
         Allocation &workspace = memory().allocate(Allocation::Variable, 64, context);
         memset(workspace.host, 0, workspace.size);
@@ -93,12 +95,15 @@ void launch_kernel(CUfunction f, Dims grid, Dims block, u32 shared, CUstream str
             CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
     require(shared <= u32(f->max_dynamic_shared),
             "dynamic shared memory exceeds CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES");
-    u64 capacity = u64(blocks_per_sm(*f, launch.threads(), shared)) * config().multiprocessors;
+    u64 capacity = u64(blocks_per_sm(*f, launch.threads(), shared)) * share_of(stream)->multiprocessors;
     require(!cooperative || launch.blocks() <= capacity, "the grid cannot be resident at once",
             CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
     launch.resident_blocks = cooperative ? capacity : std::min(capacity, config().resident_blocks);
     launch.params = pack_params(k, params, extra);
-    submit(stream, [=, image = f->module->image, resources = f->resources] {
+    if (config().idle)
+        return;
+    submit(stream, [=, image = f->module->image, resources = f->resources,
+                    pending = capture_of(stream) ? nullptr : f->module->launches] {
         run(launch, cooperative, context, *image, resources);
     });
 }

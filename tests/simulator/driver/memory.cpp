@@ -19,11 +19,14 @@ u64 free_memory() {
 
 u64 allocate(Allocation::Kind kind, size_t size) {
     require(size, "zero bytes");
+    if (size > free_memory())
+        finish_all(); // Pending work may free some.
     require(kind > Allocation::Pool || size <= free_memory(), "", CUDA_ERROR_OUT_OF_MEMORY);
     return memory().allocate(kind, size, current()).base;
 }
 
-void check_start(u64 pointer, std::set<Allocation::Kind> kinds, CUresult code = CUDA_ERROR_INVALID_VALUE) {
+void check_start(u64 pointer, const std::set<Allocation::Kind> &kinds,
+                 CUresult code = CUDA_ERROR_INVALID_VALUE) {
     Allocation *a = memory().find(pointer);
     require(a && a->base == pointer && kinds.count(a->kind),
             "not the start of a live allocation of this kind", code);
@@ -72,6 +75,14 @@ void copy(u64 to, bool to_device, u64 from, bool from_device, u64 bytes, CUstrea
                                     : "HtoH",
                         bytes);
     });
+    // Only pinned memory is copied while the host goes on.
+    if ((!memory().find(to) || !memory().find(from)) && !capture_of(stream))
+        finish(stream);
+}
+
+void copy_now(u64 to, bool to_device, u64 from, bool from_device, u64 bytes) {
+    copy(to, to_device, from, from_device, bytes, nullptr);
+    finish(nullptr);
 }
 
 void fill(u64 to, u32 value, u32 width, u64 count, CUstream stream) {
@@ -79,6 +90,8 @@ void fill(u64 to, u32 value, u32 width, u64 count, CUstream stream) {
         return;
     require(to % width == 0 && count < 1ull << 60, "misaligned pointer or huge count");
     device_span(to, count * width);
+    if (config().idle)
+        return;
     submit(stream, [=] {
         u8 *p = device_span(to, count * width);
         memcpy(p, &value, width);
@@ -148,6 +161,7 @@ EXPORT CUresult cuMemFree_v2(CUdeviceptr p) {
             return;
         refuse_during_capture();
         check_start(p, {Allocation::Device, Allocation::Pool, Allocation::Managed});
+        finish_all();
         memory().release(p);
     });
 }
@@ -173,6 +187,7 @@ EXPORT CUresult cuMemFreeHost(void *p) {
             return;
         refuse_during_capture();
         check_start(u64(p), {Allocation::Pinned});
+        finish_all();
         memory().release(u64(p));
     });
 }
@@ -217,7 +232,7 @@ EXPORT CUresult cuMemFreeAsync(CUdeviceptr p, CUstream s) {
             return;
         check_start(p, {Allocation::Device, Allocation::Pool});
         if (!capture)
-            return memory().release(p);
+            return submit(s, [p] { memory().release(p); });
         require(captured_allocations(*capture).erase(p), "a capture can free only what it allocated");
         std::shared_ptr<void> owner(nullptr,
                                     [p](void *) { // the memory lives as long as any copy of the graph
@@ -303,7 +318,7 @@ EXPORT CUresult cuPointerGetAttributes(unsigned n, int *attributes, void **data,
 
 EXPORT CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t n) {
     return enter(__func__, Need::Context,
-                 [&] { copy(to, is_device_pointer(to), from, is_device_pointer(from), n, nullptr); });
+                 [&] { copy_now(to, is_device_pointer(to), from, is_device_pointer(from), n); });
 }
 
 EXPORT CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) {
@@ -312,11 +327,11 @@ EXPORT CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstre
 }
 
 EXPORT CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t n) {
-    return enter(__func__, Need::Context, [&] { copy(to, true, u64(from), false, n, nullptr); });
+    return enter(__func__, Need::Context, [&] { copy_now(to, true, u64(from), false, n); });
 }
 
 EXPORT CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t n) {
-    return enter(__func__, Need::Context, [&] { copy(u64(to), false, from, true, n, nullptr); });
+    return enter(__func__, Need::Context, [&] { copy_now(u64(to), false, from, true, n); });
 }
 
 EXPORT CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t n) {

@@ -184,7 +184,10 @@ EXPORT CUresult cuModuleLoad(CUmodule *m, const char *path) {
 }
 
 EXPORT CUresult cuModuleUnload(CUmodule m) {
-    return enter(__func__, Need::Context, [&] { delete &valid(m); });
+    return enter(__func__, Need::Context, [&] {
+        require(valid(m).launches.use_count() == 1, "a launch of it is pending", CUDA_ERROR_ILLEGAL_STATE);
+        delete m;
+    });
 }
 
 EXPORT CUresult cuModuleGetLoadingMode(int *mode) {

@@ -1,7 +1,8 @@
-// Streams, events, capture and graphs. Work runs when it is submitted, so waits are trivial.
+// Streams, events, capture and graphs.
 #include <algorithm>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "driver/api.h"
 
@@ -33,9 +34,17 @@ CUstream resolve(CUstream s) {
     require(current(), "no context is current on this thread", CUDA_ERROR_INVALID_CONTEXT);
     CUstream &mine = all[{std::this_thread::get_id(), current()->id}];
     if (!mine)
-        mine = new CUstream_st, mine->context = current(), mine->implicit = true;
+        create_stream(&mine, current(), 0, 0), mine->implicit = true;
     return mine;
 }
+
+const std::shared_ptr<Queue> &queue_of(CUstream handle) {
+    CUstream s = resolve(handle);
+    return s ? s->queue : current()->queue;
+}
+
+// Those with work pending, which outlive their streams.
+std::set<std::shared_ptr<Queue>> &busy_queues = *new std::set<std::shared_ptr<Queue>>;
 
 // Spoils the captures of the streams that `affected` picks, and fails if there are any.
 void spoil(const std::function<bool(CUstream)> &affected, CUresult code, const char *why) {
@@ -50,19 +59,28 @@ bool blocks_legacy(CUstream s) {
     return s->context == current() && !(s->flags & CU_STREAM_NON_BLOCKING);
 }
 
-void synchronise(CUstream handle) {
+void refuse_if_capturing(CUstream handle) {
     if (Capture *c = capture_of(handle)) {
         c->spoilt = true;
         require(false, "the stream is capturing", CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     }
 }
 
-CUevent_st &completed(CUevent e) {
+CUevent_st &uncaptured(CUevent e) {
     if (valid(e).capture)
         e->capture->spoilt = true;
     require(!e->capture, "the event was last recorded in a capture", CUDA_ERROR_CAPTURED_EVENT);
     require(!e->context->sticky, "", e->context->sticky);
     return *e;
+}
+
+CUevent_st &completed(CUevent e) {
+    require(!uncaptured(e).queue || e->queue->started >= e->position, "", CUDA_ERROR_NOT_READY);
+    return *e;
+}
+
+void require_no_fault(CUcontext c) {
+    require(!c->sticky, "", c->sticky);
 }
 
 void record(CUevent e, CUstream handle, unsigned flags) {
@@ -77,6 +95,7 @@ void record(CUevent e, CUstream handle, unsigned flags) {
         *time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch())
                     .count();
     });
+    e->queue = queue_of(handle), e->position = e->queue->end();
 }
 
 int capture_status(CUstream handle, u64 *id) {
@@ -92,18 +111,13 @@ int capture_status(CUstream handle, u64 *id) {
     return s->capture->spoilt ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
 }
 
-void end_capture(std::shared_ptr<Capture> c) {
+void end_capture(CUstream origin) {
+    std::shared_ptr<Capture> c = origin->capture;
     for (CUstream s : CUstream_st::live())
         if (s->capture == c)
             s->capture = nullptr, s->after.clear();
     c->origin = nullptr;
     c->nodes.clear();
-}
-
-void create_stream(CUstream *result, unsigned flags, int priority) {
-    require(result && flags <= CU_STREAM_NON_BLOCKING, "null pointer or bad flags");
-    CUstream s = *result = new CUstream_st;
-    s->context = current(), s->flags = flags, s->priority = std::clamp(priority, -5, 0);
 }
 
 void instantiate(CUgraphExec *result, CUgraph graph) {
@@ -113,6 +127,32 @@ void instantiate(CUgraphExec *result, CUgraph graph) {
 }
 
 } // namespace
+
+void Queue::run_until(u64 position) {
+    while (started < position && !pending.empty()) {
+        Work work = std::move(pending.front());
+        pending.pop_front(), started++;
+        work();
+    }
+}
+
+void finish(CUstream handle) {
+    std::shared_ptr<Queue> queue = queue_of(handle);
+    queue->run_until(queue->end());
+}
+
+void finish_all() {
+    for (const std::shared_ptr<Queue> &queue : std::exchange(busy_queues, {}))
+        queue->run_until(queue->end());
+}
+
+void create_stream(CUstream *result, CUcontext share, unsigned flags, int priority) {
+    require(result && flags <= CU_STREAM_NON_BLOCKING, "null pointer or bad flags");
+    CUstream s = *result = new CUstream_st;
+    s->share = share, s->context = share->green_of ? share->green_of : share;
+    s->flags = flags, s->priority = std::clamp(priority, -5, 0);
+    s->queue = flags & CU_STREAM_NON_BLOCKING ? std::make_shared<Queue>() : s->context->queue;
+}
 
 Capture *capture_of(CUstream handle) {
     CUstream s = resolve(handle);
@@ -135,10 +175,17 @@ CUcontext context_of(CUstream handle) {
     return s ? s->context : current();
 }
 
+CUcontext share_of(CUstream handle) {
+    CUstream s = resolve(handle);
+    return s ? s->share : current_share();
+}
+
 void submit(CUstream handle, const Work &work) {
     Capture *c = capture_of(handle);
-    if (!c)
+    if (!c && !config().deferred)
         return work();
+    if (!c)
+        return busy_queues.insert(queue_of(handle)), queue_of(handle)->pending.push_back(work);
     resolve(handle)->after.insert(c->nodes.size());
     c->nodes.push_back(work);
 }
@@ -158,6 +205,8 @@ void refuse_during_capture() {
 void synchronise_context() {
     spoil([](CUstream s) { return s->context == current(); }, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
           "a stream is capturing");
+    finish_all();
+    require_no_fault(current());
 }
 
 } // namespace sim
@@ -165,27 +214,31 @@ void synchronise_context() {
 using namespace sim;
 
 EXPORT CUresult cuStreamCreate(CUstream *s, unsigned flags) {
-    return enter(__func__, Need::Context, [&] { create_stream(s, flags, 0); });
+    return enter(__func__, Need::Context, [&] { create_stream(s, current_share(), flags, 0); });
 }
 
 EXPORT CUresult cuStreamCreateWithPriority(CUstream *s, unsigned flags, int priority) {
-    return enter(__func__, Need::Context, [&] { create_stream(s, flags, priority); });
+    return enter(__func__, Need::Context, [&] { create_stream(s, current_share(), flags, priority); });
 }
 
 EXPORT CUresult cuStreamDestroy_v2(CUstream s) {
     return enter(__func__, Need::Init, [&] {
         if (valid(s).capture && s->capture->origin == s)
-            end_capture(s->capture);
+            end_capture(s);
         delete s;
     });
 }
 
 EXPORT CUresult cuStreamSynchronize(CUstream s) {
-    return enter(__func__, Need::Context, [&] { synchronise(s); });
+    return enter(__func__, Need::Context, [&] {
+        refuse_if_capturing(s), refuse_during_capture(), finish(s), require_no_fault(current());
+    });
 }
 
 EXPORT CUresult cuStreamQuery(CUstream s) {
-    return enter(__func__, Need::Context, [&] { synchronise(s); });
+    return enter(__func__, Need::Context, [&] {
+        refuse_if_capturing(s), require(queue_of(s)->pending.empty(), "", CUDA_ERROR_NOT_READY);
+    });
 }
 
 EXPORT CUresult cuStreamGetFlags(CUstream s, unsigned *flags) {
@@ -201,14 +254,14 @@ EXPORT CUresult cuStreamGetId(CUstream s, unsigned long long *id) {
 }
 
 EXPORT CUresult cuStreamGetCtx(CUstream s, CUcontext *c) {
-    return enter(__func__, Need::Init, [&] { out(c) = &valid(context_of(s), CUDA_ERROR_INVALID_CONTEXT); });
+    return enter(__func__, Need::Init, [&] { out(c) = &valid(share_of(s), CUDA_ERROR_INVALID_CONTEXT); });
 }
 
 EXPORT CUresult cuStreamGetCtx_v2(CUstream s, CUcontext *c, CUgreenCtx *green) {
     return enter(__func__, Need::Init, [&] {
         out(c) = &valid(context_of(s), CUDA_ERROR_INVALID_CONTEXT);
         if (green)
-            *green = nullptr;
+            *green = share_of(s)->green_of ? share_of(s) : nullptr;
     });
 }
 
@@ -227,7 +280,9 @@ EXPORT CUresult cuStreamWaitEvent(CUstream handle, CUevent e, unsigned flags) {
         Capture *mine = capture_of(handle);
         CUstream s = resolve(handle);
         if (!valid(e).capture) {
-            if (!mine || *e->milliseconds < 0 || flags & CU_EVENT_WAIT_EXTERNAL)
+            if (!mine && e->queue)
+                submit(handle, [queue = e->queue, position = e->position] { queue->run_until(position); });
+            if (!mine || !e->queue || flags & CU_EVENT_WAIT_EXTERNAL)
                 return;
             mine->spoilt = true;
             require(false, "a capture waits for uncaptured work", CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
@@ -262,11 +317,16 @@ EXPORT CUresult cuEventRecordWithFlags(CUevent e, CUstream s, unsigned flags) {
 }
 
 EXPORT CUresult cuEventQuery(CUevent e) {
-    return enter(__func__, Need::Init, [&] { completed(e); });
+    return enter(__func__, Need::Init, [&] { uncaptured(e), refuse_during_capture(), completed(e); });
 }
 
 EXPORT CUresult cuEventSynchronize(CUevent e) {
-    return enter(__func__, Need::Init, [&] { completed(e); });
+    return enter(__func__, Need::Init, [&] {
+        uncaptured(e), refuse_during_capture();
+        if (e->queue)
+            e->queue->run_until(e->position);
+        require_no_fault(e->context);
+    });
 }
 
 // Host wall time: it measures the simulator, not a GPU.
@@ -301,7 +361,7 @@ EXPORT CUresult cuStreamEndCapture(CUstream handle, CUgraph *graph) {
         out(graph) = nullptr;
         bool joined = s->after.size() == c->nodes.size();
         std::vector<Work> nodes = c->nodes;
-        end_capture(c);
+        end_capture(s);
         require(!c->spoilt, "an earlier error spoilt the capture", CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
         require(joined, "a forked stream has not rejoined", CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
         *graph = new CUgraph_st;
@@ -318,7 +378,7 @@ EXPORT CUresult cuThreadExchangeStreamCaptureMode(int *mode) {
 }
 
 EXPORT CUresult cuStreamGetCaptureInfo_v3(CUstream s, int *status, u64 *id, CUgraph *graph,
-                                          const void **nodes, const void **edges, size_t *count) {
+                                          const void **nodes, const void **edges, const size_t *count) {
     return enter(__func__, Need::Context, [&] {
         out(status) = capture_status(s, id);
         require(!*status || !(graph || nodes || edges || count), "graph nodes are not modelled",
@@ -327,7 +387,7 @@ EXPORT CUresult cuStreamGetCaptureInfo_v3(CUstream s, int *status, u64 *id, CUgr
 }
 
 EXPORT CUresult cuStreamGetCaptureInfo_v2(CUstream s, int *status, u64 *id, CUgraph *graph,
-                                          const void **nodes, size_t *count) {
+                                          const void **nodes, const size_t *count) {
     return cuStreamGetCaptureInfo_v3(s, status, id, graph, nodes, nullptr, count);
 }
 EXPORT CUresult cuStreamGetCaptureInfo(CUstream s, int *status, u64 *id) {
@@ -355,10 +415,12 @@ EXPORT CUresult cuGraphUpload(CUgraphExec exec, CUstream s) {
 
 EXPORT CUresult cuGraphLaunch(CUgraphExec exec, CUstream s) {
     return enter(__func__, Need::Context, [&] {
-        valid(exec, CUDA_ERROR_INVALID_VALUE), synchronise(s);
-        for (const Work &node : exec->nodes)
-            if (!current()->sticky)
-                node();
+        valid(exec, CUDA_ERROR_INVALID_VALUE), refuse_if_capturing(s);
+        submit(s, [nodes = exec->nodes, context = current()] {
+            for (const Work &node : nodes)
+                if (!context->sticky)
+                    node();
+        });
     });
 }
 

@@ -44,7 +44,8 @@ struct Request {
         }
         translate(out, lanes, u64(data) - base);
         if (stride)
-            FOR_LANES(l, lanes) out.host[l] += l * stride;
+            FOR_LANES (l, lanes)
+                out.host[l] += l * stride;
     }
 
     void translate(Access &out, u32 lanes, u64 delta) const {
@@ -52,7 +53,8 @@ struct Request {
             for (int l = 0; l < 32; l++)
                 out.host[l] = reinterpret_cast<u8 *>(address[l] + delta);
         else
-            FOR_LANES(l, lanes) out.host[l] = reinterpret_cast<u8 *>(address[l] + delta);
+            FOR_LANES (l, lanes)
+                out.host[l] = reinterpret_cast<u8 *>(address[l] + delta);
     }
 
     // A wavefront serves one word from each of 32 banks, to at most 128 bytes' worth of lanes.
@@ -62,7 +64,7 @@ struct Request {
         for (u32 start = 0; start < 32; start += group) {
             u32 words[32][32];
             u8 depth[32] = {}, worst = 0;
-            FOR_LANES(l, lanes & ~0u >> (32 - group) << start) {
+            FOR_LANES (l, lanes & ~0u >> (32 - group) << start) {
                 u32 word = address[l] / unit, bank = word % group, *end = words[bank] + depth[bank];
                 if (share_words && std::find(words[bank], end, word) != end)
                     continue;
@@ -95,7 +97,7 @@ struct Request {
         if (a.touched.empty())
             a.touched.resize(a.size / 32 + 2);
         u8 marks = kind == AccessKind::Load ? 1 : kind == AccessKind::Store ? 2 : 3;
-        FOR_LANES(l, lanes) {
+        FOR_LANES (l, lanes) {
             u64 sector = address[l] / 32 - a.base / 32;
             if (end != seen && (end[-1] == sector || std::find(seen, end, sector) != end))
                 continue;
@@ -143,7 +145,8 @@ struct Request {
     // Takes the lanes that point into a generic window, and rebases them.
     u32 claim(u32 &lanes, u64 base) {
         u32 inside = lanes & ~outside(lanes, base, WINDOW_SIZE);
-        FOR_LANES(l, inside) address[l] -= base;
+        FOR_LANES (l, inside)
+            address[l] -= base;
         lanes &= ~inside;
         return inside;
     }

@@ -115,7 +115,8 @@ class Grid {
         if (erratic && random() % 8 >= b.pace)
             return false;
         u32 warps[32], n = 0;
-        FOR_LANES(w, b.live_warps) warps[n++] = w;
+        FOR_LANES (w, b.live_warps)
+            warps[n++] = w;
         if (config().seeded)
             std::shuffle(warps, warps + n, random);
         bool only_spinning = true;
@@ -135,13 +136,13 @@ class Grid {
         std::map<u32, std::pair<u32, std::string>> by_line; // how many threads, and one of them
         for (const Block &b : blocks)
             if (!only || only == &b)
-                FOR_LANES(n, b.live_warps)
-        for (const Path &p : b.warps[n].paths) {
-            auto &[count, example] = by_line[kernel.code[p.pc].line];
-            if (!count)
-                example = b.warps[n].where(first_lane(p.lanes));
-            count += __builtin_popcount(p.lanes);
-        }
+                FOR_LANES (n, b.live_warps)
+                    for (const Path &p : b.warps[n].paths) {
+                        auto &[count, example] = by_line[kernel.code[p.pc].line];
+                        if (!count)
+                            example = b.warps[n].where(first_lane(p.lanes));
+                        count += __builtin_popcount(p.lanes);
+                    }
         for (auto &[line, at] : by_line)
             text += format("\n  %s\n    %u threads, such as %s", kernel.describe_line(line).c_str(), at.first,
                            at.second.c_str());

@@ -8,12 +8,13 @@
 
 namespace sim {
 
+// clang-format off
 #define PTXSIM_COUNTERS(X) \
-    X(warp_instructions) \
-    X(global_load_sectors) X(global_store_sectors) X(global_atomic_sectors) X(distinct_sectors_read) \
-        X(distinct_sectors_written) X(shared_wavefronts) X(shared_atomic_wavefronts) \
-            X(shared_same_address_wavefronts) X(local_accesses) X(barriers) X(warp_barriers) X(shfl) X(vote) \
-                X(match) X(redux) X(fences) X(spin_iterations)
+    X(warp_instructions) X(global_load_sectors) X(global_store_sectors) X(global_atomic_sectors) \
+    X(distinct_sectors_read) X(distinct_sectors_written) X(shared_wavefronts) X(shared_atomic_wavefronts) \
+    X(shared_same_address_wavefronts) X(local_accesses) X(barriers) X(warp_barriers) X(shfl) X(vote) X(match) \
+    X(redux) X(fences) X(spin_iterations)
+// clang-format on
 namespace counter {
 #define X(name) name,
 enum : u32 { none, PTXSIM_COUNTERS(X) total };

@@ -17,7 +17,8 @@ Allocation &Memory::allocate(Allocation::Kind kind, u64 size, void *context, voi
         if (p == MAP_FAILED)
             throw Error{CUDA_ERROR_OUT_OF_MEMORY, "the host cannot back this allocation"};
         a.host = static_cast<u8 *>(p);
-        fill_garbage(p, std::min<u64>(size, 256 << 20)); // the rest of a huge allocation stays uncommitted
+        if (!config().idle) // The rest of a huge allocation stays uncommitted.
+            fill_garbage(p, std::min<u64>(size, 256 << 20));
     }
     a.base = u64(a.host);
     if (a.on_device()) { // aligned to 256 bytes and no more, with a gap; addresses are never reused

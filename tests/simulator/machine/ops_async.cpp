@@ -16,11 +16,12 @@ void copy_async(Warp &w, const Inst &i, u32 lanes) {
     u32 bytes = i.mods, reading = 0;
     const u32 *sizes = w.row<u32>(i.op[2]);
     Access to(w, i, lanes, Space::Shared, i.op[0], 0, bytes, AccessKind::Store);
-    FOR_LANES(l, lanes) reading |= u32(sizes[l] >= bytes) << l;
+    FOR_LANES (l, lanes)
+        reading |= u32(sizes[l] >= bytes) << l;
     std::optional<Access> from;
     if (reading)
         from.emplace(w, i, reading, Space::Global, i.op[1], 0, bytes, AccessKind::Load);
-    FOR_LANES(l, lanes) {
+    FOR_LANES (l, lanes) {
         Warp::Copy c{l, w.copy_group[l], to.shared_address(w, l), bytes, {}};
         if (reading >> l & 1)
             memcpy(c.data, from->host[l], bytes);
@@ -32,7 +33,8 @@ void copy_async(Warp &w, const Inst &i, u32 lanes) {
 }
 
 void commit_group(Warp &w, const Inst &, u32 lanes) {
-    FOR_LANES(l, lanes) w.copy_group[l]++;
+    FOR_LANES (l, lanes)
+        w.copy_group[l]++;
 }
 
 // Completes all but the newest `mods` committed groups.
@@ -56,7 +58,7 @@ void copy_bulk(Warp &w, const Inst &i, u32 lanes) {
     Launch &launch = *w.launch;
     u64 wavefronts = launch.counters[counter::shared_wavefronts];
     u64 &sectors = launch.counters[to_shared ? counter::global_load_sectors : counter::global_store_sectors];
-    FOR_LANES(l, lanes) {
+    FOR_LANES (l, lanes) {
         u64 size = w.get(i.op[2], l), before = sectors;
         if (size % 16)
             w.fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, i, l, "bulk copy size is not a multiple of 16");
@@ -85,7 +87,7 @@ void mbarrier(Warp &w, const Inst &i, u32 lanes) {
     auto op = MbarrierOp(i.mods & 255);
     bool test = op == TestState || op == TestParity;
     Access a(w, i, lanes, Space(i.mods >> 8), i.op[1], 0, 8, test ? AccessKind::Load : AccessKind::Atomic);
-    FOR_LANES(l, lanes) {
+    FOR_LANES (l, lanes) {
         auto &b = *reinterpret_cast<Mbarrier *>(a.host[l]);
         u32 value = w.get(i.op[2], l);
         if (test) {

@@ -19,8 +19,8 @@ struct Options {
 };
 
 template <class T> T min_max(T a, T b, bool max) {
-    if (a != a || b != b)
-        return a != a ? b : a;
+    if (std::isnan(a) || std::isnan(b))
+        return std::isnan(a) ? b : a;
     return (a == b ? std::signbit(a) : a < b) != max ? a : b; // -0 is below +0
 }
 
@@ -33,7 +33,7 @@ Exact evaluate(Options o, Exact a, Exact b, Exact c) {
     case Mad: return fmal(a, b, c);
     case Div: return a / b;
     case Min:
-    case Max: return o.keep_nan && (a != a || b != b) ? NAN : min_max(a, b, o.op == Max);
+    case Max: return o.keep_nan && (std::isnan(a) || std::isnan(b)) ? NAN : min_max(a, b, o.op == Max);
     case Sqrt: return sqrtl(a);
     case Rcp: return 1 / a;
     case Rsqrt: return 1 / sqrtl(a);
@@ -69,7 +69,7 @@ u64 general(Options o, u64 a, u64 b, u64 c) {
 
 void run_general(Warp &w, const Inst &i, u32 lanes) {
     auto o = bit_cast<Options>(i.mods);
-    FOR_LANES(l, lanes) {
+    FOR_LANES (l, lanes) {
         u64 a = w.get(i.op[1], l), b = w.get(i.op[2], l), c = w.get(i.op[3], l);
         w.set(i.op[0], l, general(o, a, b, c) | (o.packed ? general(o, a >> 16, b >> 16, c >> 16) << 16 : 0));
     }
@@ -112,8 +112,8 @@ template <class T> T copy_sign(T a, T b) {
 template <class T> bool test(T a, Mods kind) {
     const bool is[] = {std::isfinite(a),
                        std::isinf(a),
-                       a == a,
-                       a != a,
+                       !std::isnan(a),
+                       std::isnan(a),
                        std::isnormal(a) || a == 0,
                        std::fpclassify(a) == FP_SUBNORMAL};
     return is[kind.bits];

@@ -29,7 +29,8 @@ void check_read(Warp &w, const Inst &i, const Access &a, u32 bytes, Options o) {
         return;
     if (o.acquire && a.shared_lanes)
         races->acquire(w.index);
-    FOR_LANES(l, a.shared_lanes) races->read(w, i, l, a.shared_address(w, l), bytes, o.strong);
+    FOR_LANES (l, a.shared_lanes)
+        races->read(w, i, l, a.shared_address(w, l), bytes, o.strong);
 }
 
 template <class T, class Slot> void gather(Slot *to, const Access &a, u32 lanes, u32 offset) {
@@ -37,7 +38,8 @@ template <class T, class Slot> void gather(Slot *to, const Access &a, u32 lanes,
         for (int l = 0; l < 32; l++)
             to[l] = peek<T>(a.host[l] + offset);
     else
-        FOR_LANES(l, lanes) to[l] = peek<T>(a.host[l] + offset);
+        FOR_LANES (l, lanes)
+            to[l] = peek<T>(a.host[l] + offset);
 }
 
 // Operands: the values, then the address.
@@ -66,7 +68,7 @@ template <class T> void store(Warp &w, const Inst &i, u32 lanes) {
     bool changed = false;
     for (u32 k = 0; k < n; k++) {
         auto scatter = [&](const auto *from) {
-            FOR_LANES(l, lanes) {
+            FOR_LANES (l, lanes) {
                 u8 *p = a.host[l] + k * sizeof(T);
                 T value = from[l];
                 bool differs = peek<T>(p) != value;

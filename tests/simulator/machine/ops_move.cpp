@@ -10,7 +10,7 @@ namespace {
 
 void pack(Warp &w, const Inst &i, u32 lanes) {
     u32 bits = i.op[1].bytes * 8;
-    FOR_LANES(l, lanes) {
+    FOR_LANES (l, lanes) {
         u64 x = 0;
         for (int k = i.count; --k;)
             x = x << bits | (w.row<u32>(i.op[k])[l] & ~0u >> (32 - bits));
@@ -20,7 +20,7 @@ void pack(Warp &w, const Inst &i, u32 lanes) {
 
 void unpack(Warp &w, const Inst &i, u32 lanes) {
     int parts = i.count - 1;
-    FOR_LANES(l, lanes) {
+    FOR_LANES (l, lanes) {
         u64 x = w.get(i.op[parts], l);
         for (int k = 0; k < parts; k++)
             w.row<u32>(i.op[k])[l] = x >> k * i.op[0].bytes * 8;
@@ -35,7 +35,8 @@ u32 join_halves(u16 lo, u16 hi) {
 }
 
 void read_clock(Warp &w, const Inst &i, u32 lanes) {
-    FOR_LANES(l, lanes) w.set(i.op[0], l, w.launch->clock >> i.mods);
+    FOR_LANES (l, lanes)
+        w.set(i.op[0], l, w.launch->clock >> i.mods);
 }
 
 void move(Decoder &d) {
@@ -108,7 +109,8 @@ u64 convert_value(Conversion c, u64 bits) {
 }
 
 void convert_general(Warp &w, const Inst &i, u32 lanes) {
-    FOR_LANES(l, lanes) w.set(i.op[0], l, convert_value(bit_cast<Conversion>(i.mods), w.get(i.op[1], l)));
+    FOR_LANES (l, lanes)
+        w.set(i.op[0], l, convert_value(bit_cast<Conversion>(i.mods), w.get(i.op[1], l)));
 }
 
 // Truncates or extends. Either register may be wider than its type.
@@ -196,26 +198,32 @@ template <int Axis> u32 tid(const Warp &w, u32 lane) {
 
 decltype(Kernel::Special::value) special_register(const std::string &name) {
 #define SPECIAL(text, value) \
-    if (name == text) \
-        return []([[maybe_unused]] const Warp &w, [[maybe_unused]] u32 lane) -> u32 { return value; };
+    if (name == (text)) \
+    return []([[maybe_unused]] const Warp &w, [[maybe_unused]] u32 lane) -> u32 { return value; }
 #define AXIS(axis, k) \
-    SPECIAL("%tid." axis, tid<k>(w, lane)) \
-    SPECIAL("%ntid." axis, w.launch->block[k]) SPECIAL("%ctaid." axis, w.block->id[k]) \
-        SPECIAL("%nctaid." axis, w.launch->grid[k])
-    AXIS("x", 0)
-    AXIS("y", 1) AXIS("z", 2) SPECIAL("%laneid", lane)
-        SPECIAL("%warpid", (w.index + 5 * w.block->slot) %
-                               (config().threads_per_sm / 32)) // a hardware slot, not tid / 32
-        SPECIAL("%nwarpid", config().threads_per_sm / 32)
-            SPECIAL("%smid", w.block->slot % config().multiprocessors)
-                SPECIAL("%nsmid", config().multiprocessors) SPECIAL("%lanemask_eq", 1u << lane)
-                    SPECIAL("%lanemask_lt", (1u << lane) - 1) SPECIAL("%lanemask_le", (2u << lane) - 1)
-                        SPECIAL("%lanemask_gt", -(2u << lane)) SPECIAL("%lanemask_ge", -(1u << lane))
-                            SPECIAL("%envreg1", w.launch->grid_workspace >> 32)
-                                SPECIAL("%envreg2", w.launch->grid_workspace)
-                                    SPECIAL("%dynamic_smem_size", w.launch->dynamic_shared)
-                                        SPECIAL("%total_smem_size",
-                                                w.block->shared.size() - SHARED_BASE) return nullptr;
+    SPECIAL("%tid." axis, tid<k>(w, lane)); \
+    SPECIAL("%ntid." axis, w.launch->block[k]); \
+    SPECIAL("%ctaid." axis, w.block->id[k]); \
+    SPECIAL("%nctaid." axis, w.launch->grid[k])
+    AXIS("x", 0);
+    AXIS("y", 1);
+    AXIS("z", 2);
+    SPECIAL("%laneid", lane);
+    // A hardware slot, not tid / 32.
+    SPECIAL("%warpid", (w.index + 5 * w.block->slot) % (config().threads_per_sm / 32));
+    SPECIAL("%nwarpid", config().threads_per_sm / 32);
+    SPECIAL("%smid", w.block->slot % config().multiprocessors);
+    SPECIAL("%nsmid", config().multiprocessors);
+    SPECIAL("%lanemask_eq", 1u << lane);
+    SPECIAL("%lanemask_lt", (1u << lane) - 1);
+    SPECIAL("%lanemask_le", (2u << lane) - 1);
+    SPECIAL("%lanemask_gt", -(2u << lane));
+    SPECIAL("%lanemask_ge", -(1u << lane));
+    SPECIAL("%envreg1", w.launch->grid_workspace >> 32);
+    SPECIAL("%envreg2", w.launch->grid_workspace);
+    SPECIAL("%dynamic_smem_size", w.launch->dynamic_shared);
+    SPECIAL("%total_smem_size", w.block->shared.size() - SHARED_BASE);
+    return nullptr;
 }
 
 bool decode_move(Decoder &d) {

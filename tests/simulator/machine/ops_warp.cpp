@@ -26,7 +26,8 @@ template <Shuffle Mode> void shuffle(Exchange &x) {
         for (int l = 0; l < 32; l++)
             x.result[l] = x.a[from[l]];
     else
-        FOR_LANES(l, x.lanes) x.result[l] = x.peers(l) >> from[l] & 1 ? x.a[from[l]] : UNDEFINED;
+        FOR_LANES (l, x.lanes)
+            x.result[l] = x.peers(l) >> from[l] & 1 ? x.a[from[l]] : UNDEFINED;
 }
 
 void ballot(Exchange &x) {
@@ -52,7 +53,8 @@ template <class T> void match_any(Exchange &x, const T *value) {
         u32 same = 0;
         for (int l = 0; l < 32; l++)
             same |= -u32(value[l] == key) & LANE[l];
-        FOR_LANES(l, same & rest) x.result[l] = same & x.peers(l);
+        FOR_LANES (l, same & rest)
+            x.result[l] = same & x.peers(l);
         rest &= ~same;
     }
 }
@@ -60,7 +62,7 @@ template <class T> void match_any(Exchange &x, const T *value) {
 template <bool Wide, bool Every> void match(Exchange &x) {
     Wide ? match_any(x, x.wide) : match_any(x, x.a);
     if (Every)
-        FOR_LANES(l, x.lanes) {
+        FOR_LANES (l, x.lanes) {
             if (x.result[l] == x.peers(l))
                 x.pred_out |= 1u << l;
             else
@@ -68,28 +70,29 @@ template <bool Wide, bool Every> void match(Exchange &x) {
         }
 }
 
-enum Reduce { Add, MinU, MaxU, And, Or, Xor, MinS, MaxS };
+enum Reduce { ReduxAdd, ReduxMinU, ReduxMaxU, ReduxAnd, ReduxOr, ReduxXor, ReduxMinS, ReduxMaxS };
 template <Reduce Op> void reduce(Exchange &x) {
     for (u32 rest = x.lanes; rest;) {
         u32 peers = x.peers(first_lane(rest)), r = x.a[first_lane(peers)];
-        FOR_LANES(l, peers & (peers - 1)) {
+        FOR_LANES (l, peers & (peers - 1)) {
             u32 v = x.a[l];
-            r = Op == Add    ? r + v
-                : Op == MinU ? std::min(r, v)
-                : Op == MaxU ? std::max(r, v)
-                : Op == And  ? r & v
-                : Op == Or   ? r | v
-                : Op == Xor  ? r ^ v
-                : Op == MinS ? std::min<s32>(r, v)
-                             : std::max<s32>(r, v);
+            r = Op == ReduxAdd    ? r + v
+                : Op == ReduxMinU ? std::min(r, v)
+                : Op == ReduxMaxU ? std::max(r, v)
+                : Op == ReduxAnd  ? r & v
+                : Op == ReduxOr   ? r | v
+                : Op == ReduxXor  ? r ^ v
+                : Op == ReduxMinS ? std::min<s32>(r, v)
+                                  : std::max<s32>(r, v);
         }
-        FOR_LANES(l, peers) x.result[l] = r;
+        FOR_LANES (l, peers)
+            x.result[l] = r;
         rest &= ~peers;
     }
 }
 
 void elect(Exchange &x) {
-    FOR_LANES(l, x.lanes) {
+    FOR_LANES (l, x.lanes) {
         x.result[l] = first_lane(x.peers(l));
         x.pred_out |= u32(x.result[l] == l) << l;
     }
@@ -166,11 +169,11 @@ bool decode_warp(Decoder &d) {
     } else if (d.is("redux")) {
         Type t = d.take_type();
         int op = t.is_int() ? d.take_one_of({"add", "min", "max", "and", "or", "xor"}) : -1;
-        if (t.kind == Type::Signed && (op == MinU || op == MaxU))
-            op += MinS - MinU;
+        if (t.kind == Type::Signed && (op == ReduxMinU || op == ReduxMaxU))
+            op += ReduxMinS - ReduxMinU;
         auto run = choose(d, op,
-                          {reduce<Add>, reduce<MinU>, reduce<MaxU>, reduce<And>, reduce<Or>, reduce<Xor>,
-                           reduce<MinS>, reduce<MaxS>});
+                          {reduce<ReduxAdd>, reduce<ReduxMinU>, reduce<ReduxMaxU>, reduce<ReduxAnd>,
+                           reduce<ReduxOr>, reduce<ReduxXor>, reduce<ReduxMinS>, reduce<ReduxMaxS>});
         emit_exchange(d, run, counter::redux, 4, {d.source(1, 4)});
     } else if (d.is("elect")) {
         emit_exchange(d, elect, counter::vote, 4, {});
@@ -180,9 +183,12 @@ bool decode_warp(Decoder &d) {
         barrier(d);
     } else if (d.is("activemask")) {
         d.take_type();
-        d.emit([](Warp &w, const Inst &i, u32 lanes) { FOR_LANES(l, lanes)
-                                                       w.set(i.op[0], l, lanes); },
-               {d.target(0, 4)}, 1);
+        d.emit(
+            [](Warp &w, const Inst &i, u32 lanes) {
+                FOR_LANES (l, lanes)
+                    w.set(i.op[0], l, lanes);
+            },
+            {d.target(0, 4)}, 1);
     } else {
         return false;
     }

@@ -9,12 +9,13 @@ namespace {
 // Every member learns what any member knows, and of the others' present.
 void join_clocks(u32 *seen, u32 n, u32 members, u32 now) {
     u32 merged[32] = {};
-    FOR_LANES(a, members) {
+    FOR_LANES (a, members) {
         for (u32 b = 0; b < n; b++)
             merged[b] = std::max(merged[b], seen[a * n + b]);
         merged[a] = now;
     }
-    FOR_LANES(a, members) std::copy_n(merged, n, seen + a * n);
+    FOR_LANES (a, members)
+        std::copy_n(merged, n, seen + a * n);
 }
 
 } // namespace
@@ -25,7 +26,8 @@ void RaceDetector::sync_lanes(u32 warp, u32 lanes) {
 
 void RaceDetector::sync_warps(u32 warp_mask) {
     join_clocks(warp_seen.data(), warps, warp_mask, now);
-    FOR_LANES(w, warp_mask) sync_lanes(w, ~0u);
+    FOR_LANES (w, warp_mask)
+        sync_lanes(w, ~0u);
 }
 
 void RaceDetector::acquire(u32 warp) {

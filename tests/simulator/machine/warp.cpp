@@ -52,7 +52,7 @@ bool exchange_in_place(Warp &w, const Inst &i, u32 lanes) {
         for (int l = 0; l < 32; l++)
             differs |= -u32((members[l] & w.alive) != lanes) & LANE[l] & lanes;
     if (differs)
-        FOR_LANES(l, lanes) {
+        FOR_LANES (l, lanes) {
             if (!(members[l] >> l & 1))
                 w.fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, i, l,
                         format("lane %u is not in its member mask 0x%08x", l, members[l]));
@@ -78,15 +78,15 @@ void complete_exchanges(Warp &w) {
     u32 members[32] = {}, waiting = 0;
     for (const Path &p : w.paths)
         if (p.state == Path::AtWarpSync)
-            FOR_LANES(l, p.lanes) {
+            FOR_LANES (l, p.lanes) {
                 at[l] = &inst_at(w, p);
                 members[l] = w.get(at[l]->op[SYNC_MEMBERS], l) & w.alive;
                 waiting |= 1u << l;
             }
     while (waiting) {
         u32 first = first_lane(waiting), group = 0;
-        FOR_LANES(l, waiting)
-        group |= u32(at[l]->exchange == at[first]->exchange && members[l] == members[first]) << l;
+        FOR_LANES (l, waiting)
+            group |= u32(at[l]->exchange == at[first]->exchange && members[l] == members[first]) << l;
         waiting &= ~group;
         if (group != members[first])
             continue;
@@ -95,7 +95,7 @@ void complete_exchanges(Warp &w) {
         u64 wide[32] = {};
         Exchange x(w, group, members);
         x.a = in[0], x.b = in[1], x.c = in[2], x.wide = wide;
-        FOR_LANES(l, group) {
+        FOR_LANES (l, group) {
             const Operand *op = at[l]->op + SYNC_A;
             if (!op->bytes)
                 x.pred_in |= w.pred(*op) & 1u << l;
@@ -119,7 +119,8 @@ void leave_barrier(Warp &w, const Block::Barrier &b) {
         const Inst &i = inst_at(w, p);
         u32 kind = i.mods & BAR_KIND_MASK;
         if (kind == BAR_POPC)
-            FOR_LANES(l, p.lanes) w.set(i.op[BAR_RESULT], l, b.true_count);
+            FOR_LANES (l, p.lanes)
+                w.set(i.op[BAR_RESULT], l, b.true_count);
         if (kind > BAR_POPC)
             w.set_pred(i.op[BAR_RESULT],
                        -u32(kind == BAR_OR ? b.true_count > 0 : b.true_count == b.thread_count), p.lanes);
@@ -135,9 +136,9 @@ void release_if_complete(Block &block, int id) {
         return;
     if (block.races)
         block.live_warps & ~b.warps ? block.races->sync_warps(b.warps) : block.races->sync_block();
-    FOR_LANES(n, b.warps)
-    if (block.warps[n].barrier == id)
-        leave_barrier(block.warps[n], b);
+    FOR_LANES (n, b.warps)
+        if (block.warps[n].barrier == id)
+            leave_barrier(block.warps[n], b);
     b = {};
 }
 
@@ -288,7 +289,7 @@ Turn run_warp(Warp &w, u32 quantum) {
                 complete_exchanges(w);
                 break;
             default:
-                FOR_LANES(l, lanes) {
+                FOR_LANES (l, lanes) {
                     const auto &targets = launch.kernel->target_lists[i.immediate];
                     if (w.get(i.op[0], l) >= targets.size())
                         w.fault(CUDA_ERROR_INVALID_PC, i, l, "brx.idx index is out of range");

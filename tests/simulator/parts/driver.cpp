@@ -1,0 +1,11 @@
+// What runs for each call.
+#include "counters/sass.cpp"
+#include "counters/stats.cpp"
+#include "counters/toolchain.cpp"
+#include "driver/context.cpp"
+#include "driver/core.cpp"
+#include "driver/launch.cpp"
+#include "driver/memory.cpp"
+#include "driver/module.cpp"
+#include "driver/share.cpp"
+#include "driver/stream.cpp"

@@ -1,0 +1,10 @@
+// What runs for each lane.
+#include "common.cpp"
+#include "machine/access.cpp"
+#include "machine/ops_compare.cpp"
+#include "machine/ops_integer.cpp"
+#include "machine/ops_memory.cpp"
+#include "machine/ops_move.cpp"
+#include "machine/ops_warp.cpp"
+#include "machine/races.cpp"
+#include "machine/warp.cpp"
