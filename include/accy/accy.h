@@ -104,16 +104,16 @@ typedef struct accy_context_options {
     void *cuda_context;        /* a CUcontext to use, whatever `ordinal`; it must outlive the accy context */
     const char *tuning_path;   /* a table written by `accy tune` */
     uint32_t oracle_arch;      /* the GPU whose kernels and limits the oracle takes, such as 75; default 90 */
-    uint32_t reserved;
+    uint32_t primary;          /* take the GPU's primary context, even where another is current */
 } accy_context_options;
 
 typedef struct accy_device_info {
     uint32_t size;
     accy_device device; /* CUDA or ORACLE */
     uint32_t ordinal;
-    uint32_t arch;           /* compute capability, such as 90; for the oracle, `oracle_arch` as given */
-    uint32_t driver_version; /* 1000 * major + 10 * minor */
-    uint32_t multiprocessors;
+    uint32_t arch;            /* compute capability, such as 90; for the oracle, `oracle_arch` as given */
+    uint32_t driver_version;  /* 1000 * major + 10 * minor */
+    uint32_t multiprocessors; /* those that the context may use */
     uint32_t threads_per_multiprocessor;
     uint32_t shared_bytes_per_block;
     uint64_t memory_bytes;
@@ -123,12 +123,13 @@ typedef struct accy_device_info {
 /* `options` may be NULL. */
 ACCY_API accy_status accy_context_create(const accy_context_options *options, accy_context **context,
                                          accy_error *error);
-/* Waits for the device. Destroy the context's plans and registries, and free its memory, first. */
+/* Waits for the context's own runs. Destroy the context's plans and registries, and free its memory, first.
+ */
 ACCY_API void accy_context_destroy(accy_context *context);
 /* Tells which device the context got. Set info->size first. */
 ACCY_API accy_status accy_context_info(const accy_context *context, accy_device_info *info,
                                        accy_error *error);
-/* Waits for the device, then releases pooled memory and the kernels that no plan uses. */
+/* Waits for the context's own runs, then releases pooled memory and the kernels that no plan uses. */
 ACCY_API accy_status accy_context_trim(accy_context *context, accy_error *error);
 
 /* Device memory, for hosts with no CUDA bindings of their own. Zero bytes give NULL. A `stream` is a
@@ -320,13 +321,17 @@ typedef struct accy_args {
 
     const void *second, *second_values; /* merge */
     const void *positions; /* gather; a count in device memory is of these, and k is its capacity */
+
+    /* accy_plan_run_host: the most device memory to use, in bytes; by default, what the device has to spare.
+     * A sort that needs more is done in pieces, and any other operation fails with ACCY_ERR_MEMORY. */
+    uint64_t memory_limit;
 } accy_args;
 
 /* Builds no kernel yet. With a NULL context, the plan can be sized and described but not run. While
  * a context has a plan for the same problem, it gives that one again: destroy it once for each call. */
 ACCY_API accy_status accy_plan_create(accy_context *context, const accy_problem *problem, accy_plan **plan,
                                       accy_error *error);
-/* Keep a plan for as long as a CUDA graph that captured it. */
+/* Keep a plan until the last replay of a CUDA graph that captured it has ended. */
 ACCY_API void accy_plan_destroy(accy_plan *plan);
 /* The workspace that serves every shape up to that of `greatest` (its n, rows and k), on any device. */
 ACCY_API accy_status accy_plan_workspace(accy_plan *plan, const accy_args *greatest, uint64_t *bytes,

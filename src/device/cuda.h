@@ -18,13 +18,19 @@ struct cuda_device {
     int handle;
     bool retained;               /* the primary context, which must be released */
     void *pool;                  /* NULL where the driver or the device has none */
-    pthread_mutex_t lock;        /* of the modules */
+    pthread_mutex_t lock;        /* of the lists; never held while compiling or waiting */
     struct cuda_module *modules; /* the newest first */
+    struct mark *marks, *next_to_reuse;
 };
 
 static inline struct cuda_device *cuda_of(struct device *device) {
     return (struct cuda_device *)device;
 }
+
+extern const struct device_ops cuda_ops;
+
+/* Those of a green context, and at most `most`. */
+uint32_t cuda_multiprocessors(const struct cuda_device *cuda, void *context, uint32_t most);
 
 accy_status cuda_load(struct device *device, const accy_kernel *kernel, struct module **module,
                       accy_error *error);
@@ -33,8 +39,14 @@ accy_status cuda_launch(struct device *device, struct module *module, uint32_t b
                         const struct launch_arg *args, void *stream, accy_error *error);
 /* The modules that nothing uses. */
 uint32_t cuda_idle_modules(const struct cuda_device *cuda);
-/* Unloads all but the newest `keep` of the modules that nothing uses. None of their launches may be pending.
- */
-void cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep);
+/* Unloads all but the newest `keep` of them, once the launches so far have ended. */
+cu_result cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep);
+
+/* The first is made with the device, so that runs on one stream never make one. */
+accy_status cuda_add_mark(struct cuda_device *cuda, accy_error *error);
+void cuda_mark(struct device *device, void *stream);
+/* Waits for every run that has been marked. */
+cu_result cuda_await_marks(struct cuda_device *cuda);
+void cuda_drop_marks(struct cuda_device *cuda);
 
 #endif

@@ -3,29 +3,42 @@
 
 #include <stdlib.h>
 
-/* The pool keeps up to this share of the GPU's memory between runs. */
-enum { POOL_SHARE = 8 };
-
-static accy_status cuda_enter(struct device *device, accy_error *error) {
-    TRY(driver_check_process(error));
-    return driver_check(cuda_of(device)->driver->context_push(cuda_of(device)->context),
-                        "entering the CUDA context", error);
-}
+/* How often the thread has entered, and its capture mode before that. */
+static _Thread_local struct {
+    uint32_t depth;
+    int mode;
+} entered;
 
 /* The host's context must come back, so a pop that did nothing gets a second try. */
-static void cuda_leave(struct device *device) {
+static void pop_context(const struct driver *driver) {
     void *popped = NULL;
-    if (cuda_of(device)->driver->context_pop(&popped) && !popped)
-        (void)cuda_of(device)->driver->context_pop(&popped);
+    if (driver->context_pop(&popped) && !popped)
+        (void)driver->context_pop(&popped);
+}
+
+/* In any but the relaxed mode, allocating or waiting would break a capture on any of the host's threads. */
+static accy_status cuda_enter(struct device *device, accy_error *error) {
+    const struct driver *driver = cuda_of(device)->driver;
+    TRY(driver_check_process(error));
+    cu_result result = driver->context_push(cuda_of(device)->context);
+    if (!result && !entered.depth) {
+        entered.mode = CU_CAPTURE_RELAXED;
+        if ((result = driver->exchange_capture_mode(&entered.mode)))
+            pop_context(driver);
+    }
+    entered.depth += !result;
+    return driver_check(result, "entering the CUDA context", error);
+}
+
+static void cuda_leave(struct device *device) {
+    if (!--entered.depth)
+        (void)cuda_of(device)->driver->exchange_capture_mode(&entered.mode);
+    pop_context(cuda_of(device)->driver);
 }
 
 static accy_status cuda_trim(struct device *device, accy_error *error) {
     struct cuda_device *cuda = cuda_of(device);
-    pthread_mutex_lock(&cuda->lock);
-    cu_result result = cuda->driver->context_synchronize();
-    if (!result)
-        cuda_drop_idle_modules(cuda, 0);
-    pthread_mutex_unlock(&cuda->lock);
+    cu_result result = cuda_drop_idle_modules(cuda, 0);
     if (!result && cuda->pool)
         result = cuda->driver->pool_trim(cuda->pool, 0);
     return driver_check(result, "trimming", error);
@@ -34,13 +47,12 @@ static accy_status cuda_trim(struct device *device, accy_error *error) {
 static void cuda_destroy(struct device *device) {
     struct cuda_device *cuda = cuda_of(device);
     /* A forked child has nothing of the driver's to release. */
-    bool is_parent = !driver_check_process(NULL), entered = cuda->context && !cuda_enter(device, NULL);
-    if (entered && cuda->modules)
-        (void)cuda->driver->context_synchronize();
-    cuda_drop_idle_modules(cuda, 0);
+    bool is_parent = !driver_check_process(NULL), is_entered = cuda->context && !cuda_enter(device, NULL);
+    (void)cuda_drop_idle_modules(cuda, 0);
+    cuda_drop_marks(cuda);
     if (is_parent && cuda->pool)
         (void)cuda->driver->pool_destroy(cuda->pool);
-    if (entered)
+    if (is_entered)
         cuda_leave(device);
     if (is_parent && cuda->retained)
         (void)cuda->driver->primary_release(cuda->handle);
@@ -48,25 +60,15 @@ static void cuda_destroy(struct device *device) {
     free(cuda);
 }
 
-/* Otherwise a plain allocation would break a capture on any of the host's threads. */
 static accy_status cuda_alloc(struct device *device, uint64_t bytes, void **memory, accy_error *error) {
-    const struct driver *driver = cuda_of(device)->driver;
     cu_pointer pointer = 0;
-    int mode = CU_CAPTURE_RELAXED;
-    TRY(driver_check(driver->exchange_capture_mode(&mode), "allocating device memory", error));
-    cu_result result = driver->alloc(&pointer, bytes);
-    (void)driver->exchange_capture_mode(&mode);
+    TRY(driver_check(cuda_of(device)->driver->alloc(&pointer, bytes), "allocating device memory", error));
     *memory = (void *)(uintptr_t)pointer;
-    return driver_check(result, "allocating device memory", error);
+    return ACCY_OK;
 }
 
 static void cuda_free(struct device *device, void *memory) {
-    const struct driver *driver = cuda_of(device)->driver;
-    int mode = CU_CAPTURE_RELAXED;
-    bool relaxed = !driver->exchange_capture_mode(&mode);
-    (void)driver->free((uintptr_t)memory);
-    if (relaxed)
-        (void)driver->exchange_capture_mode(&mode);
+    (void)cuda_of(device)->driver->free((uintptr_t)memory);
 }
 
 static accy_status cuda_borrow(struct device *device, uint64_t bytes, void *stream, void **memory,
@@ -120,6 +122,49 @@ static accy_status cuda_synchronize(struct device *device, void *stream, accy_er
     return driver_check(cuda_of(device)->driver->stream_synchronize(stream), "waiting for the stream", error);
 }
 
+static accy_status cuda_acquire(struct device *device, enum resource kind, uint64_t bytes, void **handle,
+                                accy_error *error) {
+    const struct driver *driver = cuda_of(device)->driver;
+    if (kind == RESOURCE_PINNED)
+        return driver_check(driver->pinned_alloc(handle, bytes, 0), "pinning host memory", error);
+    if (kind == RESOURCE_EVENT)
+        return driver_check(driver->event_create(handle, CU_EVENT_UNTIMED), "creating an event", error);
+    return driver_check(driver->stream_create(handle, CU_STREAM_NON_BLOCKING), "creating a stream", error);
+}
+
+static void cuda_release(struct device *device, enum resource kind, void *handle) {
+    const struct driver *driver = cuda_of(device)->driver;
+    (void)(kind == RESOURCE_PINNED  ? driver->pinned_free(handle)
+           : kind == RESOURCE_EVENT ? driver->event_destroy(handle)
+                                    : driver->stream_destroy(handle));
+}
+
+static accy_status cuda_record(struct device *device, void *event, void *stream, accy_error *error) {
+    return driver_check(cuda_of(device)->driver->event_record(event, stream), "recording an event", error);
+}
+
+static accy_status cuda_await(struct device *device, void *event, void *stream, accy_error *error) {
+    return driver_check(cuda_of(device)->driver->stream_wait(stream, event, 0), "awaiting an event", error);
+}
+
+uint32_t cuda_multiprocessors(const struct cuda_device *cuda, void *context, uint32_t most) {
+    struct cu_resource resource = {0};
+    if (!cuda->driver->context_resource ||
+        cuda->driver->context_resource(context, &resource, CU_RESOURCE_MULTIPROCESSORS) ||
+        !resource.multiprocessors)
+        return most;
+    return (uint32_t)min_u64(resource.multiprocessors, most);
+}
+
+/* A stream that the driver does not know is left for the launch to report. */
+static uint32_t cuda_share(struct device *device, void *stream) {
+    const struct cuda_device *cuda = cuda_of(device);
+    void *context = NULL;
+    if (!stream || cuda->driver->stream_context(stream, &context) || context == cuda->context)
+        return device->info.multiprocessors;
+    return cuda_multiprocessors(cuda, context, device->info.multiprocessors);
+}
+
 static accy_status time_between(const struct driver *driver, void **events, void *stream,
                                 accy_status (*work)(void *, accy_error *), void *user, double *seconds,
                                 accy_error *error) {
@@ -146,7 +191,7 @@ static accy_status cuda_time(struct device *device, void *stream, accy_status (*
     return status;
 }
 
-static const struct device_ops cuda_ops = {
+const struct device_ops cuda_ops = {
     .destroy = cuda_destroy,
     .enter = cuda_enter,
     .leave = cuda_leave,
@@ -159,105 +204,15 @@ static const struct device_ops cuda_ops = {
     .copy = cuda_copy,
     .fill = cuda_fill,
     .synchronize = cuda_synchronize,
+    .acquire = cuda_acquire,
+    .release = cuda_release,
+    .record = cuda_record,
+    .await = cuda_await,
     .time = cuda_time,
     .load = cuda_load,
     .unload = cuda_unload,
     .launch = cuda_launch,
+    .launched = cuda_mark,
+    .share = cuda_share,
     .trim = cuda_trim,
 };
-
-static accy_status device_of_context(struct cuda_device *cuda, accy_error *error) {
-    TRY(cuda_enter(&cuda->device, error));
-    cu_result result = cuda->driver->context_device(&cuda->handle);
-    cuda_leave(&cuda->device);
-    return driver_check(result, "finding the context's GPU", error);
-}
-
-/* Adopts the caller's context where it fits the options, and otherwise retains the primary one. */
-static accy_status choose_context(struct cuda_device *cuda, const accy_context_options *options,
-                                  accy_error *error) {
-    const struct driver *driver = cuda->driver;
-    int count = 0, wanted = 0;
-    TRY(driver_check(driver->device_count(&count), "counting GPUs", error));
-    if (!count)
-        return fail(error, ACCY_ERR_NO_DEVICE, "the NVIDIA driver finds no GPU");
-    if ((cuda->context = options->cuda_context))
-        return device_of_context(cuda, error);
-    if (options->ordinal >= (uint32_t)count)
-        return fail(error, ACCY_ERR_NO_DEVICE, "there is no GPU %u: the driver finds %d", options->ordinal,
-                    count);
-    TRY(driver_check(driver->device_get(&wanted, (int)options->ordinal), "opening the GPU", error));
-    TRY(driver_check(driver->context_current(&cuda->context), "finding the current context", error));
-    if (cuda->context) {
-        TRY(device_of_context(cuda, error));
-        if (cuda->handle == wanted || (options->device == ACCY_DEVICE_AUTO && !options->ordinal))
-            return ACCY_OK;
-    }
-    cuda->handle = wanted;
-    cuda->context = NULL;
-    TRY(driver_check(driver->primary_retain(&cuda->context, wanted), "opening the GPU", error));
-    cuda->retained = true;
-    return ACCY_OK;
-}
-
-static accy_status attribute(const struct cuda_device *cuda, int which, uint32_t *value, accy_error *error) {
-    return driver_check(cuda->driver->device_attribute((int *)value, which, cuda->handle),
-                        "reading the GPU's limits", error);
-}
-
-static accy_status describe(struct cuda_device *cuda, accy_error *error) {
-    accy_device_info *info = &cuda->device.info;
-    uint32_t major = 0, minor = 0;
-    size_t memory = 0;
-    TRY(attribute(cuda, CU_DEVICE_MAJOR, &major, error));
-    TRY(attribute(cuda, CU_DEVICE_MINOR, &minor, error));
-    TRY(attribute(cuda, CU_DEVICE_MULTIPROCESSORS, &info->multiprocessors, error));
-    TRY(attribute(cuda, CU_DEVICE_THREADS_PER_MULTIPROCESSOR, &info->threads_per_multiprocessor, error));
-    TRY(attribute(cuda, CU_DEVICE_SHARED_OPT_IN, &info->shared_bytes_per_block, error));
-    TRY(driver_check(cuda->driver->device_name(info->name, sizeof info->name - 1, cuda->handle),
-                     "reading the GPU's name", error));
-    TRY(driver_check(cuda->driver->device_memory(&memory, cuda->handle), "reading the GPU's memory", error));
-    info->device = ACCY_DEVICE_CUDA;
-    info->ordinal = (uint32_t)cuda->handle;
-    info->arch = 10 * major + minor;
-    info->driver_version = (uint32_t)cuda->driver->version;
-    info->memory_bytes = memory;
-    return ptx_target_for(info->arch, info->driver_version, &cuda->target, error);
-}
-
-/* A private pool, because the default one and its settings are the host's. */
-static accy_status create_pool(struct cuda_device *cuda, accy_error *error) {
-    uint32_t supported = 0;
-    if (cuda->driver->has_pools)
-        TRY(attribute(cuda, CU_DEVICE_HAS_POOLS, &supported, error));
-    if (!supported)
-        return ACCY_OK;
-    struct cu_pool_properties pinned_on_device = {
-        .allocation_type = 1, .location_type = 1, .location = cuda->handle};
-    uint64_t kept = cuda->device.info.memory_bytes / POOL_SHARE;
-    TRY(cuda_enter(&cuda->device, error));
-    cu_result result = cuda->driver->pool_create(&cuda->pool, &pinned_on_device);
-    if (!result)
-        result = cuda->driver->pool_set(cuda->pool, CU_POOL_RELEASE_THRESHOLD, &kept);
-    cuda_leave(&cuda->device);
-    return driver_check(result, "creating a memory pool", error);
-}
-
-accy_status cuda_device_open(const accy_context_options *options, struct device **device, accy_error *error) {
-    const struct driver *driver = NULL;
-    TRY(driver_get(&driver, error));
-    struct cuda_device *cuda = calloc(1, sizeof *cuda);
-    if (!cuda)
-        return out_of_memory(error);
-    cuda->device.ops = &cuda_ops;
-    cuda->driver = driver;
-    pthread_mutex_init(&cuda->lock, NULL);
-    accy_status status = choose_context(cuda, options, error);
-    status = status ? status : describe(cuda, error);
-    status = status ? status : create_pool(cuda, error);
-    if (status)
-        cuda_destroy(&cuda->device);
-    else
-        *device = &cuda->device;
-    return status;
-}

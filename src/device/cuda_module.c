@@ -8,6 +8,8 @@ struct cuda_module {
     struct cuda_module *next;
     uint32_t users;
     char *ptx;
+    pthread_mutex_t compiling; /* so a thread waits only for the kernel that it needs */
+    bool compiled;
     void *handle, *function;
     uint32_t threads, dynamic_shared_bytes, param_count;
     bool cooperative;
@@ -16,6 +18,7 @@ struct cuda_module {
 static void destroy_module(const struct cuda_device *cuda, struct cuda_module *module) {
     if (module->handle && !driver_check_process(NULL))
         (void)cuda->driver->module_unload(module->handle);
+    pthread_mutex_destroy(&module->compiling);
     free(module->ptx);
     free(module);
 }
@@ -25,10 +28,10 @@ static accy_status compile(const struct cuda_device *cuda, const char *entry, st
     const struct driver *driver = cuda->driver;
     char log[640] = "";
     int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_SIZE};
-    void *values[] = {log, (void *)(sizeof log - 1)}, *handle = NULL;
+    void *values[] = {log, (void *)(sizeof log - 1)}, *handle = module->handle; /* from a failed attempt */
     accy_error cause = {0};
-    if (driver_check(driver->module_load(&handle, module->ptx, COUNT(options), options, values), "compiling",
-                     &cause))
+    if (!handle && driver_check(driver->module_load(&handle, module->ptx, COUNT(options), options, values),
+                                "compiling", &cause))
         return fail(error, cause.status, "%s: %s%s%s", entry, cause.message, *log ? "\n" : "", log);
     module->handle = handle;
     TRY(driver_check(driver->module_function(&module->function, handle, entry), entry, error));
@@ -43,19 +46,18 @@ static accy_status compile(const struct cuda_device *cuda, const char *entry, st
     if (blocks < 1)
         return fail(error, ACCY_ERR_LIMIT, "%s: a block does not fit a multiprocessor", entry);
     module->module.resident_blocks = (uint32_t)blocks * cuda->device.info.multiprocessors;
+    module->compiled = true;
     return ACCY_OK;
 }
 
-/* Takes the text. */
-static accy_status find_or_compile(struct cuda_device *cuda, const accy_kernel *kernel, char *ptx,
-                                   struct cuda_module **found, accy_error *error) {
+/* Takes the text. NULL if memory runs out. */
+static struct cuda_module *find_or_add(struct cuda_device *cuda, const accy_kernel *kernel, char *ptx) {
     struct cuda_module *module = cuda->modules;
     while (module && !same_text(module->ptx, ptx))
         module = module->next;
-    if (module || !(module = calloc(1, sizeof *module))) {
+    if (module || !(module = malloc(sizeof *module))) {
         free(ptx);
-        *found = module;
-        return module ? ACCY_OK : out_of_memory(error);
+        return module;
     }
     *module = (struct cuda_module){.next = cuda->modules,
                                    .ptx = ptx,
@@ -63,12 +65,8 @@ static accy_status find_or_compile(struct cuda_device *cuda, const accy_kernel *
                                    .dynamic_shared_bytes = ptx_dynamic_shared_bytes(kernel),
                                    .param_count = kernel->param_count,
                                    .cooperative = kernel->cooperative};
-    accy_status status = compile(cuda, kernel->name, module, error);
-    if (status)
-        destroy_module(cuda, module);
-    else
-        *found = cuda->modules = module;
-    return status;
+    pthread_mutex_init(&module->compiling, NULL);
+    return cuda->modules = module;
 }
 
 accy_status cuda_load(struct device *device, const accy_kernel *kernel, struct module **module,
@@ -78,28 +76,45 @@ accy_status cuda_load(struct device *device, const accy_kernel *kernel, struct m
         return fail(error, ACCY_ERR_LIMIT, "%s needs %u bytes of shared memory, and this GPU allows %u",
                     kernel->name, kernel->shared_bytes, device->info.shared_bytes_per_block);
     char *ptx = NULL;
-    struct cuda_module *found = NULL;
     TRY(ptx_module(&kernel, 1, cuda->target, &ptx, error));
     pthread_mutex_lock(&cuda->lock);
-    accy_status status = find_or_compile(cuda, kernel, ptx, &found, error);
-    if (!status) {
+    struct cuda_module *found = find_or_add(cuda, kernel, ptx);
+    if (found)
         found->users++;
-        *module = &found->module;
-    }
     pthread_mutex_unlock(&cuda->lock);
+    if (!found)
+        return out_of_memory(error);
+    pthread_mutex_lock(&found->compiling);
+    accy_status status = found->compiled ? ACCY_OK : compile(cuda, kernel->name, found, error);
+    pthread_mutex_unlock(&found->compiling);
+    if (status)
+        cuda_unload(device, &found->module);
+    else
+        *module = &found->module;
     return status;
 }
 
-void cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep) {
+/* They leave the list before the wait, so that no launch of theirs can come after it. */
+cu_result cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep) {
+    struct cuda_module *dropped = NULL, *module = NULL;
     uint32_t idle = 0;
-    for (struct cuda_module **link = &cuda->modules, *module; (module = *link);) {
+    pthread_mutex_lock(&cuda->lock);
+    for (struct cuda_module **link = &cuda->modules; (module = *link);) {
         if (module->users || idle++ < keep) {
             link = &module->next;
         } else {
             *link = module->next;
-            destroy_module(cuda, module);
+            module->next = dropped;
+            dropped = module;
         }
     }
+    pthread_mutex_unlock(&cuda->lock);
+    cu_result result = driver_check_process(NULL) ? 0 : cuda_await_marks(cuda);
+    while ((module = dropped)) {
+        dropped = module->next;
+        destroy_module(cuda, module);
+    }
+    return result;
 }
 
 uint32_t cuda_idle_modules(const struct cuda_device *cuda) {
@@ -113,11 +128,11 @@ void cuda_unload(struct device *device, struct module *module) {
     struct cuda_device *cuda = cuda_of(device);
     pthread_mutex_lock(&cuda->lock);
     ((struct cuda_module *)module)->users--;
-    /* Dropping half at once makes the wait rare. */
-    if (cuda_idle_modules(cuda) > IDLE_MODULE_LIMIT && !driver_check_process(NULL) &&
-        !cuda->driver->context_synchronize())
-        cuda_drop_idle_modules(cuda, IDLE_MODULE_LIMIT / 2);
+    bool too_many = cuda_idle_modules(cuda) > IDLE_MODULE_LIMIT;
     pthread_mutex_unlock(&cuda->lock);
+    /* Dropping half at once makes the wait rare. */
+    if (too_many)
+        (void)cuda_drop_idle_modules(cuda, IDLE_MODULE_LIMIT / 2);
 }
 
 accy_status cuda_launch(struct device *device, struct module *module, uint32_t blocks,

@@ -11,10 +11,13 @@ struct device {
 
 /* A kernel loaded on a device. */
 struct module {
-    uint32_t resident_blocks; /* that the whole device holds at once */
+    uint32_t resident_blocks; /* that all of info.multiprocessors hold at once */
 };
 
 enum copy_kind { COPY_TO_DEVICE, COPY_TO_HOST, COPY_ON_DEVICE };
+
+/* What overlaps copies with work. Such a stream is not ordered with any other. */
+enum resource { RESOURCE_STREAM, RESOURCE_EVENT, RESOURCE_PINNED };
 
 /* Calls other than `destroy` and `enter` are made between a successful `enter` and its `leave`, from any
  * number of threads. Sizes are never zero. */
@@ -44,6 +47,13 @@ struct device_ops {
     accy_status (*fill)(struct device *device, void *memory, uint8_t byte, uint64_t bytes, void *stream,
                         accy_error *error);
     accy_status (*synchronize)(struct device *device, void *stream, accy_error *error);
+    /* Only pinned memory has `bytes`. The oracle's streams and events are NULL. */
+    accy_status (*acquire)(struct device *device, enum resource kind, uint64_t bytes, void **handle,
+                           accy_error *error);
+    void (*release)(struct device *device, enum resource kind, void *handle);
+    /* Later work on the stream that awaits an event follows what came before the event's latest record. */
+    accy_status (*record)(struct device *device, void *event, void *stream, accy_error *error);
+    accy_status (*await)(struct device *device, void *event, void *stream, accy_error *error);
     /* Waits for what `work` enqueues on the stream, and gives the time that the device took over it. */
     accy_status (*time)(struct device *device, void *stream,
                         accy_status (*work)(void *user, accy_error *error), void *user, double *seconds,
@@ -55,6 +65,10 @@ struct device_ops {
     void (*unload)(struct device *device, struct module *module);
     accy_status (*launch)(struct device *device, struct module *module, uint32_t blocks,
                           const struct launch_arg *args, void *stream, accy_error *error);
+    /* Follows a run's last launch, so that the device knows when its modules are no longer in use. */
+    void (*launched)(struct device *device, void *stream);
+    /* How many of info.multiprocessors the stream may use: fewer if it is of a green context. */
+    uint32_t (*share)(struct device *device, void *stream);
     accy_status (*trim)(struct device *device, accy_error *error);
 };
 

@@ -1,6 +1,7 @@
 #include "device/driver.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -17,9 +18,9 @@ struct symbol {
 };
 #define DRIVER_SYMBOL(field, symbol, parameters) {#symbol, offsetof(struct driver, field)},
 static const struct symbol required[] = {DRIVER_CALLS(DRIVER_SYMBOL)};
-static const struct symbol pools[] = {POOL_CALLS(DRIVER_SYMBOL)};
+static const struct symbol later[] = {LATER_CALLS(DRIVER_SYMBOL)};
 
-/* The first symbol that is missing, or NULL. */
+/* Stops at the first symbol that is missing, and gives its name. */
 static const char *bind_symbols(void *library, const struct symbol *symbols, size_t count) {
     for (size_t i = 0; i < count; i++) {
         void *address = dlsym(library, symbols[i].name);
@@ -50,16 +51,26 @@ accy_status driver_check(cu_result result, const char *doing, accy_error *error)
                 doing, text ? text : "the driver failed", name ? name : "CUDA error", result, advice(result));
 }
 
+/* A driver that is there but broken must not pass for none. */
+static accy_status explain_unloaded(const char *cause, accy_error *error) {
+    if (strstr(cause, "libcuda.so.1: ") && strstr(cause, strerror(ENOENT)))
+        return fail(error, ACCY_ERR_NO_DEVICE, "no NVIDIA driver: %s", cause);
+    return fail(
+        error, ACCY_ERR_DRIVER,
+        "the NVIDIA driver is there but does not load: %s; mend it, or choose the oracle as the device",
+        cause);
+}
+
 static accy_status load(accy_error *error) {
     /* Never libcuda.so, which may be the toolkit's stub; and never closed, as the driver has threads. */
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return fail(error, ACCY_ERR_NO_DEVICE, "no NVIDIA driver: %s", dlerror());
+        return explain_unloaded(dlerror(), error);
     const char *missing = bind_symbols(library, required, COUNT(required));
     if (missing)
         return fail(error, ACCY_ERR_VERSION,
                     "the NVIDIA driver lacks %s: accy needs one for CUDA 11.0 or later", missing);
-    loaded.driver.has_pools = !bind_symbols(library, pools, COUNT(pools));
+    (void)bind_symbols(library, later, COUNT(later));
 
     cu_result result = loaded.driver.init(0);
     if (result == CU_STUB_LIBRARY)

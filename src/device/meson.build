@@ -1,6 +1,8 @@
 library_sources += files(
   'cuda_device.c',
+  'cuda_marks.c',
   'cuda_module.c',
+  'cuda_open.c',
   'device.c',
   'driver.c',
   'oracle_device.c',

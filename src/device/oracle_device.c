@@ -173,6 +173,31 @@ static accy_status oracle_synchronize(struct device *device, void *stream, accy_
     return nothing_to_do(device, error);
 }
 
+static accy_status oracle_acquire(struct device *device, enum resource kind, uint64_t bytes, void **handle,
+                                  accy_error *error) {
+    *handle = NULL;
+    return kind == RESOURCE_PINNED ? oracle_alloc(device, bytes, handle, error) : ACCY_OK;
+}
+
+static void oracle_release(struct device *device, enum resource kind, void *handle) {
+    if (kind == RESOURCE_PINNED)
+        oracle_free(device, handle);
+}
+
+static accy_status oracle_order(struct device *device, void *event, void *stream, accy_error *error) {
+    (void)event;
+    return oracle_synchronize(device, stream, error);
+}
+
+static void oracle_launched(struct device *device, void *stream) {
+    (void)device, (void)stream;
+}
+
+static uint32_t oracle_share(struct device *device, void *stream) {
+    (void)stream;
+    return device->info.multiprocessors;
+}
+
 static accy_status oracle_time(struct device *device, void *stream, accy_status (*work)(void *, accy_error *),
                                void *user, double *seconds, accy_error *error) {
     (void)device, (void)stream;
@@ -238,10 +263,16 @@ static const struct device_ops oracle_ops = {
     .copy = oracle_copy,
     .fill = oracle_fill,
     .synchronize = oracle_synchronize,
+    .acquire = oracle_acquire,
+    .release = oracle_release,
+    .record = oracle_order,
+    .await = oracle_order,
     .time = oracle_time,
     .load = oracle_load,
     .unload = oracle_unload,
     .launch = oracle_run,
+    .launched = oracle_launched,
+    .share = oracle_share,
     .trim = nothing_to_do,
 };
 

@@ -14,8 +14,6 @@ accy_status accy_context_create(const accy_context_options *options, accy_contex
     *context = NULL;
     if (options)
         TRY(read_sized(&ours, sizeof ours, options, "accy_context_options", error));
-    if (ours.reserved)
-        return fail(error, ACCY_ERR_ARGUMENT, "accy_context_options.reserved must be 0");
     accy_context *made = calloc(1, sizeof *made);
     if (!made)
         return out_of_memory(error);

@@ -1,8 +1,10 @@
 library_sources += files(
+  'batches.c',
   'context.c',
   'disjoint.c',
   'export.c',
   'fingerprint.c',
+  'pieces.c',
   'plan.c',
   'shared_plans.c',
   'tuned_plan.c',

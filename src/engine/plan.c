@@ -39,6 +39,16 @@ accy_status plan_create(struct device *device, const struct policy *policy, cons
     return status;
 }
 
+accy_status plan_create_once(struct device *device, const struct policy *policy, const accy_problem *problem,
+                             accy_plan *_Atomic *plan, accy_error *error) {
+    accy_plan *made = NULL, *none = NULL;
+    if (!*plan)
+        TRY(plan_create(device, policy, NULL, problem, &made, error));
+    if (made && !atomic_compare_exchange_strong(plan, &none, made))
+        accy_plan_destroy(made);
+    return ACCY_OK;
+}
+
 accy_status accy_plan_create(accy_context *context, const accy_problem *problem, accy_plan **plan,
                              accy_error *error) {
     if (!context)
@@ -55,6 +65,7 @@ void accy_plan_destroy(accy_plan *plan) {
     if (!plan || !release_plan(plan))
         return;
     accy_plan_destroy(plan->anywhere);
+    accy_plan_destroy(plan->for_pieces);
     accy_registry_destroy(plan->registry);
     free(plan);
 }
@@ -97,6 +108,8 @@ accy_status plan_arguments(const accy_plan *plan, const accy_args *args, struct 
     TRY(read_shape(plan, args, &ours, error));
     const accy_problem *problem = plan->problem;
     bool in_place = problem->flags & ACCY_IN_PLACE;
+    if (ours.memory_limit)
+        return fail(error, ACCY_ERR_ARGUMENT, "memory_limit is only for a run on host arrays");
     for (uint32_t i = 0; ours.keys && i < problem->key_count; i++) {
         TRY(read_sized(&columns[i], sizeof *columns, sized_element(ours.keys, i), "accy_column", error));
         if (in_place && writes_keys(problem))
@@ -120,15 +133,6 @@ static accy_status shape_arguments(const accy_plan *plan, const accy_args *great
     return check_requirement(&frame, plan->pipeline->steps, error);
 }
 
-static accy_status plan_for_anywhere(accy_plan *plan, accy_error *error) {
-    accy_plan *made = NULL, *none = NULL;
-    if (!plan->anywhere)
-        TRY(plan_create(NULL, NULL, NULL, plan->problem, &made, error));
-    if (made && !atomic_compare_exchange_strong(&plan->anywhere, &none, made))
-        accy_plan_destroy(made);
-    return ACCY_OK;
-}
-
 accy_status accy_plan_workspace(accy_plan *plan, const accy_args *greatest, uint64_t *bytes,
                                 accy_error *error) {
     struct port_values values;
@@ -137,7 +141,7 @@ accy_status accy_plan_workspace(accy_plan *plan, const accy_args *greatest, uint
     if (!plan->registry->device)
         return ACCY_OK;
     uint64_t anywhere = 0;
-    TRY(plan_for_anywhere(plan, error));
+    TRY(plan_create_once(NULL, NULL, plan->problem, &plan->anywhere, error));
     TRY(accy_pipeline_workspace(plan->anywhere->pipeline, &values.args, &anywhere, error));
     *bytes = max_u64(*bytes, anywhere);
     return ACCY_OK;
@@ -170,6 +174,36 @@ accy_status accy_plan_run(accy_plan *plan, const accy_args *args, accy_error *er
     return run(plan, args, accy_pipeline_run, error);
 }
 
+static accy_status bytes_to_run_whole(accy_plan *plan, const accy_args *args, uint64_t *bytes,
+                                      accy_error *error) {
+    struct port_values values;
+    TRY(plan_arguments(plan, args, &values, error));
+    return pipeline_host_bytes(plan->pipeline, &values.args, bytes, error);
+}
+
+/* Only an attempt tells how much memory the device has to spare, so each failure halves the next. */
+static accy_status run_within(accy_plan *plan, const accy_args *args, uint64_t limit, accy_error *error) {
+    enum { LEAST_ATTEMPT = 1 << 18 };
+    accy_error cause;
+    uint64_t bytes = 0;
+    if (limit)
+        TRY(bytes_to_run_whole(plan, args, &bytes, error));
+    if (bytes > limit && !sorts_in_pieces(plan->problem))
+        return fail(error, ACCY_ERR_MEMORY,
+                    "the memory limit is %" PRIu64 " bytes, and the run needs %" PRIu64
+                    "; only a sort of fixed-width keys, with no forced structure, is done in pieces",
+                    limit, bytes);
+    accy_status status =
+        bytes > limit ? sort_in_pieces(plan, args, bytes = min_u64(limit, MOST_BYTES_FOR_PIECES), &cause)
+                      : run(plan, args, accy_pipeline_run_host, &cause);
+    if (status == ACCY_ERR_MEMORY && sorts_in_pieces(plan->problem) && !limit)
+        TRY(bytes_to_run_whole(plan, args, &bytes, error));
+    while (status == ACCY_ERR_MEMORY && sorts_in_pieces(plan->problem) &&
+           (bytes = min_u64(bytes / 2, MOST_BYTES_FOR_PIECES)) >= LEAST_ATTEMPT)
+        status = sort_in_pieces(plan, args, bytes, &cause);
+    return status ? pass_error(error, &cause) : ACCY_OK;
+}
+
 accy_status accy_plan_run_host(accy_plan *plan, const accy_args *args, accy_error *error) {
     accy_args ours;
     uint32_t status = 0;
@@ -177,5 +211,7 @@ accy_status accy_plan_run_host(accy_plan *plan, const accy_args *args, accy_erro
     TRY(check_disjoint(plan->problem, &ours, error));
     if (!ours.status && may_flag(plan->problem))
         ours.status = &status;
-    return run(plan, &ours, accy_pipeline_run_host, error);
+    uint64_t limit = ours.memory_limit;
+    ours.memory_limit = 0;
+    return run_within(plan, &ours, limit, error);
 }

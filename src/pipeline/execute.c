@@ -101,7 +101,10 @@ static accy_status launch(const struct walk *walk, const struct frame *frame, st
     if (walk->device)
         TRY(artifact_load(artifact, walk->error));
     if (artifact->member.family.flags & ACCY_ANY_GRID)
-        blocks = min_u64(blocks, !walk->device ? MAX_GRID : artifact->module->resident_blocks);
+        blocks =
+            min_u64(blocks, !walk->device ? MAX_GRID
+                                          : artifact->module->resident_blocks * frame->multiprocessors.high /
+                                                walk->device->info.multiprocessors);
     if (walk->mode == CHECK && blocks > MAX_GRID)
         return fail(walk->error, ACCY_ERR_LIMIT, "%s: a grid has at most %u blocks, not %" PRIu64,
                     stage_text(frame->pipeline, step).text, MAX_GRID, blocks);
@@ -232,6 +235,8 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
     accy_pipeline_args args;
     struct frame frame;
     TRY(read_scalars(p, theirs, device, &args, &frame, walk->error));
+    frame.multiprocessors.low = frame.multiprocessors.high =
+        min_u64(frame.multiprocessors.high, device->ops->share(device, args.stream));
     TRY(read_buffers(&args, device, &frame, walk->error));
     bool borrows = !args.workspace && !args.workspace_bytes;
     uint64_t used = 0;
@@ -251,6 +256,7 @@ static accy_status run_entered(struct walk *walk, accy_pipeline *p, const accy_p
         walk_pipeline(walk, &frame, round_up((uintptr_t)args.workspace, WORKSPACE_ALIGNMENT));
     if (borrows && args.workspace)
         device->ops->give_back(device, args.workspace, args.stream);
+    device->ops->launched(device, args.stream);
     return status ? status : check_watched_results(device, &frame, walk->error);
 }
 

@@ -56,13 +56,7 @@ static accy_status stage_overwrites(struct mirrors *mirrors, accy_error *error) 
     return ACCY_OK;
 }
 
-/* What a run that does not wait can only flag is an error here. */
-static accy_status check_status(struct device *device, const struct mirrors *mirrors, void *stream,
-                                accy_error *error) {
-    uint32_t bits = 0, *word = mirrors->status->host;
-    TRY(device->ops->copy(device, COPY_TO_HOST, &bits, mirrors->status->device, sizeof bits, stream, error));
-    TRY(device->ops->synchronize(device, stream, error));
-    *word = mirrors->collects ? *word | bits : bits;
+accy_status status_error(uint32_t bits, accy_error *error) {
     if (bits & ACCY_BAD_OFFSETS)
         return fail(error, ACCY_ERR_ARGUMENT,
                     "a segment ends before it begins, leaves the buffer or overlaps others");
@@ -76,17 +70,26 @@ static accy_status check_status(struct device *device, const struct mirrors *mir
                 : ACCY_OK;
 }
 
+static accy_status check_status(struct device *device, const struct mirrors *mirrors, void *stream,
+                                accy_error *error) {
+    uint32_t bits = 0, *word = mirrors->status->host;
+    TRY(device->ops->copy(device, COPY_TO_HOST, &bits, mirrors->status->device, sizeof bits, stream, error));
+    TRY(device->ops->synchronize(device, stream, error));
+    *word = mirrors->collects ? *word | bits : bits;
+    return status_error(bits, error);
+}
+
 static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pipeline_args args,
                                 struct mirrors *mirrors, accy_error *error) {
     const struct mirror *end = mirrors->of + mirrors->count;
     void *buffers[MAX_BUFFERS];
     TRY(stage_overwrites(mirrors, error));
-    for (struct mirror *m = mirrors->of; m < end; m++) {
+    for (struct mirror *m = mirrors->of; m < end; m++)
         if (m->host)
             TRY(device->ops->borrow(device, m->bytes, args.stream, &m->device, error));
+    for (const struct mirror *m = mirrors->of; m < end; m++)
         if (m->uploads)
             TRY(device->ops->copy(device, COPY_TO_DEVICE, m->device, m->host, m->bytes, args.stream, error));
-    }
     if (mirrors->status && mirrors->collects)
         TRY(device->ops->fill(device, mirrors->status->device, 0, sizeof(uint32_t), args.stream, error));
     for (uint32_t i = 0; i < args.buffer_count; i++)
@@ -103,17 +106,37 @@ static accy_status run_mirrored(accy_pipeline *p, struct device *device, accy_pi
     return ACCY_OK;
 }
 
+static accy_status read_host_arguments(accy_pipeline *p, const accy_pipeline_args *theirs,
+                                       accy_pipeline_args *args, struct mirrors *mirrors, accy_error *error) {
+    struct frame frame;
+    TRY(read_scalars(p, theirs, p->registry->device, args, &frame, error));
+    if (args->workspace || args->workspace_bytes)
+        return fail(error, ACCY_ERR_ARGUMENT, "a run on host arrays takes no workspace");
+    TRY(read_buffers(args, NULL, &frame, error));
+    plan_mirrors(&frame, mirrors);
+    args->buffer_count = args->buffers ? args->buffer_count : 0;
+    return ACCY_OK;
+}
+
+accy_status pipeline_host_bytes(accy_pipeline *p, const accy_pipeline_args *theirs, uint64_t *bytes,
+                                accy_error *error) {
+    struct device *device = NULL;
+    accy_pipeline_args args;
+    struct mirrors mirrors = {0};
+    TRY(pipeline_enter(p, &device, error));
+    device->ops->leave(device);
+    TRY(read_host_arguments(p, theirs, &args, &mirrors, error));
+    TRY(accy_pipeline_workspace(p, &args, bytes, error));
+    for (uint32_t i = 0; i < mirrors.count; i++)
+        *bytes = saturating_add(*bytes, mirrors.of[i].bytes);
+    return ACCY_OK;
+}
+
 static accy_status run_entered(accy_pipeline *p, struct device *device, const accy_pipeline_args *theirs,
                                accy_error *error) {
     accy_pipeline_args args;
-    struct frame frame;
     struct mirrors mirrors = {0};
-    TRY(read_scalars(p, theirs, device, &args, &frame, error));
-    if (args.workspace || args.workspace_bytes)
-        return fail(error, ACCY_ERR_ARGUMENT, "a run on host arrays takes no workspace");
-    TRY(read_buffers(&args, NULL, &frame, error));
-    plan_mirrors(&frame, &mirrors);
-    args.buffer_count = args.buffers ? args.buffer_count : 0;
+    TRY(read_host_arguments(p, theirs, &args, &mirrors, error));
     accy_status status = run_mirrored(p, device, args, &mirrors, error);
     /* Even after a failure, no copy may still be using the caller's arrays. */
     accy_status waited = device->ops->synchronize(device, args.stream, status ? NULL : error);

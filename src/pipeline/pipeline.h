@@ -347,6 +347,11 @@ accy_status read_scalars(accy_pipeline *p, const accy_pipeline_args *theirs, con
                          accy_pipeline_args *args, struct frame *frame, accy_error *error);
 /* Of a step of an evaluated frame. The message gives the scalars that it depends on. */
 accy_status check_requirement(const struct frame *frame, const struct step *step, accy_error *error);
+/* What a run on the device can only flag, as the error of a run that waits. */
+accy_status status_error(uint32_t bits, accy_error *error);
+/* Checks the arguments of a run on host arrays, and gives the most device memory that it would take. */
+accy_status pipeline_host_bytes(accy_pipeline *p, const accy_pipeline_args *args, uint64_t *bytes,
+                                accy_error *error);
 /* Of the operands and results among the frame's buffers. */
 accy_status check_overlaps(const struct frame *frame, accy_error *error);
 /* Evaluates the frame, checks its opening requirements, and binds its operands and results. With no device

@@ -64,6 +64,7 @@ accy_status survey_shapes(struct survey *survey, accy_pipeline *p, const accy_pi
     struct bounds bounds;
     struct facts facts;
     TRY(read_scalars(p, greatest, survey->device, &args, &bounds.frame, survey->error));
+    bounds.frame.multiprocessors.low = 1; /* a stream may have any share of them */
     TRY(check_unfolded(p, survey->error));
     for (uint32_t i = 0; i < p->scalar_count; i++)
         bounds.frame.scalars[i].low = 0;

@@ -1,5 +1,6 @@
 #include "child.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -34,6 +35,26 @@ const char *in_child(void (*story)(void), const char *name, const char *value) {
         fail_msg("with %s=%s the child ended with %#x:\n%s", name ? name : "", value ? value : "", status,
                  said);
     return said;
+}
+
+static const struct story *story;
+
+static void tell_and_close(void) {
+    story->tell();
+    accy_context_destroy(context);
+}
+
+void story_holds(void **state) {
+    story = *state;
+    const char *said = in_child(tell_and_close, story->variable, story->value);
+    if (strstr(said, "leaked"))
+        fail_msg("%s", said);
+}
+
+void *driver_symbol(const char *name) {
+    void *address = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    expect(address != NULL);
+    return address;
 }
 
 accy_status open_context(accy_device device) {

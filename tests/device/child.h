@@ -18,7 +18,19 @@ const char *in_child(void (*story)(void), const char *name, const char *value);
  */
 void need_simulator(void);
 
+/* A test that tells the story in a child, closes the context, and finds nothing leaked. */
+struct story {
+    void (*tell)(void);
+    const char *variable, *value;
+};
+void story_holds(void **state);
+/* clang-format off */
+#define STORY(function, ...) {#function, story_holds, .initial_state = &(struct story){function, __VA_ARGS__}}
+/* clang-format on */
+
 /* In a child. */
+void *driver_symbol(const char *name);
+#define DRIVER(name, ...) ((int (*)(__VA_ARGS__))driver_symbol(#name))
 accy_status open_context(accy_device device);
 void expect_working_context(void);
 

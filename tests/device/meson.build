@@ -15,10 +15,11 @@ drivers = executable(
 )
 driver_faults = executable('test_driver_faults', ['test_driver_faults.c', child, operations], dependencies: test_dep)
 
-stub = '/usr/local/cuda/lib64/stubs/libcuda.so'
+guest = executable('test_guest', ['test_guest.c', child], link_args: '-Wl,--wrap=dlsym', dependencies: test_dep)
+
 foreach device : ['oracle', 'cuda']
-  env = {'ACCY_TEST_DEVICE': device} + (import('fs').exists(stub) ? {'ACCY_TEST_STUB': stub} : {})
-  test('host_memory', host_memory, env: env + {'PTXSIM_PTXAS': '0'}, suite: device, timeout: 600)
-  test('drivers', drivers, env: env, suite: device, timeout: 600)
+  test('host_memory', host_memory, env: {'ACCY_TEST_DEVICE': device}, suite: device, timeout: 600)
+  test('drivers', drivers, env: {'ACCY_TEST_DEVICE': device}, suite: device, timeout: 600)
 endforeach
-test('driver_faults', driver_faults, suite: 'cuda', timeout: 600)
+test('driver_faults', driver_faults, suite: 'simulator', timeout: 600)
+test('guest', guest, suite: 'simulator', timeout: 600)

@@ -3,7 +3,6 @@
 #include "device/driver.h"
 #include "operations.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
 #define INJECTED "injected by PTXSIM_FAIL"
@@ -13,17 +12,10 @@
 static uint32_t operation;
 static struct operation_memory results;
 
-static void *symbol(const char *name) {
-    void *address = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
-    expect(address != NULL);
-    return address;
-}
-
 /* The injected failure may land on this call too. */
 static bool has_current_context(void) {
-    cu_result (*get_current)(void **) = NULL;
-    void *current = NULL, *address = symbol("cuCtxGetCurrent");
-    memcpy((void *)&get_current, (void *)&address, sizeof address);
+    cu_result (*get_current)(void **) = DRIVER(cuCtxGetCurrent, void **);
+    void *current = NULL;
     expect(!get_current(&current) || !get_current(&current));
     return current != NULL;
 }
@@ -63,7 +55,7 @@ static accy_status round_trip(void) {
     return ACCY_OK;
 }
 
-static void story(void) {
+static void life(void) {
     accy_status (*work)(void) = operation_title(operation) ? run : round_trip;
     settle(create(), create);
     (void)fputs("created\n", stderr);
@@ -83,10 +75,15 @@ static bool fails_in(const char *said, const char *const *calls) {
     return false;
 }
 
-/* A call that gives something back either has a way round, or leaves that thing with the driver. */
+/* A call that gives something back either has a way round, or leaves that thing with the driver. So do the
+ * questions about a share of the GPU, and the marks of runs. */
 static void judge(const char *said, unsigned call) {
-    static const char *const harmless[] = {"cuCtxGetCurrent", "cuCtxPopCurrent", "cuMemFreeAsync",
-                                           "cuThreadExchangeStreamCaptureMode", NULL};
+    static const char *const harmless[] = {"cuCtxGetCurrent",      "cuCtxPopCurrent",
+                                           "cuMemFreeAsync",       "cuThreadExchangeStreamCaptureMode",
+                                           "cuCtxGetExecAffinity", "cuCtxGetDevResource",
+                                           "cuStreamIsCapturing",  "cuStreamGetId",
+                                           "cuEventQuery",         "cuEventCreate",
+                                           "cuEventRecord",        NULL};
     /* Trimming releases the plans of accy_sort. */
     bool trims = operation_title(operation) && same_text(operation_title(operation), "accy_sort");
     if (strstr(said, INJECTED) > strstr(said, RELEASING) || (trims && strstr(said, "cuModuleUnload")))
@@ -102,7 +99,7 @@ static unsigned sweep(unsigned first) {
     for (unsigned call = first;; call++) {
         char setting[32];
         (void)snprintf(setting, sizeof setting, "any:%u", call);
-        const char *said = in_child(story, "PTXSIM_FAIL", setting);
+        const char *said = in_child(life, "PTXSIM_FAIL", setting);
         if (!strstr(said, INJECTED)) {
             assert_true(call > first && strstr(said, "no leaks"));
             print_message("operation %u: %u calls\n", operation, call - 1);

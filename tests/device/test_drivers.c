@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *library_instead, *hidden_symbol;
-static cu_result (*version_instead)(int *version);
+static const char *library_instead, *replaced_symbol;
+static void *replacement; /* NULL hides it */
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names. */
 void *__real_dlopen(const char *name, int flags);
@@ -18,9 +18,7 @@ void *__wrap_dlopen(const char *name, int flags) {
 }
 
 void *__wrap_dlsym(void *library, const char *name) {
-    if (version_instead && same_text(name, "cuDriverGetVersion"))
-        return (void *)version_instead;
-    return hidden_symbol && same_text(name, hidden_symbol) ? NULL : __real_dlsym(library, name);
+    return replaced_symbol && same_text(name, replaced_symbol) ? replacement : __real_dlsym(library, name);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
@@ -36,13 +34,27 @@ static void expect_fallback(const char *reason) {
     expect_working_context();
 }
 
+static cu_result init_of_stub(unsigned flags) {
+    (void)flags;
+    return CU_STUB_LIBRARY;
+}
+
 static void without_driver(void) {
-    library_instead = "libcuda-that-is-missing.so.1";
+    library_instead = "missing/libcuda.so.1";
     expect_fallback("no NVIDIA driver");
 }
 
+static void with_broken_driver(void) {
+    library_instead = "/dev/null";
+    expect_status(open_context(ACCY_DEVICE_AUTO), ACCY_ERR_DRIVER,
+                  "does not load: /dev/null: file too short");
+    expect_ok(open_context(ACCY_DEVICE_ORACLE));
+}
+
+/* The toolkit's stub loads, and refuses to start. */
 static void with_stub(void) {
-    library_instead = getenv("ACCY_TEST_STUB");
+    replaced_symbol = "cuInit";
+    replacement = (void *)init_of_stub;
     expect_fallback("stub");
 }
 
@@ -51,7 +63,7 @@ static void without_gpu(void) {
 }
 
 static void with_missing_symbol(void) {
-    hidden_symbol = "cuDevicePrimaryCtxRelease_v2";
+    replaced_symbol = "cuDevicePrimaryCtxRelease_v2";
     expect_status(open_context(ACCY_DEVICE_AUTO), ACCY_ERR_VERSION, "CUDA 11.0");
 }
 
@@ -61,26 +73,35 @@ static cu_result ancient_version(int *version) {
 }
 
 static void with_ancient_version(void) {
-    version_instead = ancient_version;
+    replaced_symbol = "cuDriverGetVersion";
+    replacement = (void *)ancient_version;
     expect_status(open_context(ACCY_DEVICE_AUTO), ACCY_ERR_VERSION,
                   "CUDA 8.0, and accy's PTX needs CUDA 9.0");
 }
 
 static void with_oldest_driver(void) {
-    hidden_symbol = "cuMemPoolCreate";
+    replaced_symbol = "cuMemPoolCreate";
     expect_ok(open_context(ACCY_DEVICE_CUDA));
     expect_ok(sort_case_run(context, &(struct sort_case){.keys = {{.type = ACCY_F32}}, .n = 9000}, &error));
     expect_working_context();
 }
 
 static void out_of_device_memory(void) {
-    enum { N = 1 << 20 };
-    static uint32_t keys[N] = {2, 1};
+    enum { N = 1 << 19 };
+    static uint16_t keys[N] = {2, 1};
+    uint16_t total = 0;
     void *memory = NULL;
+    accy_plan *plan = NULL;
     expect_ok(open_context(ACCY_DEVICE_CUDA));
     expect_status(accy_alloc(context, 2 * sizeof keys, &memory, &error), ACCY_ERR_MEMORY, "device memory");
-    expect_status(accy_sort(context, ACCY_U32, keys, N, &error), ACCY_ERR_MEMORY, "device memory");
-    expect(!memory && keys[0] == 2 && keys[1] == 1);
+    expect_ok(accy_plan_create(
+        context, ACCY_STRUCT(accy_problem, ACCY_REDUCE, ACCY_STRUCT(accy_key, ACCY_U16)), &plan, &error));
+    const accy_args args = {sizeof args, .n = N, .keys = ACCY_STRUCT(accy_column, .in = keys),
+                            .totals = &total};
+    expect_status(accy_plan_run_host(plan, &args, &error), ACCY_ERR_MEMORY, "device memory");
+    accy_plan_destroy(plan);
+    expect_ok(accy_sort(context, ACCY_U16, keys, N, &error));
+    expect(!memory && !keys[0] && !keys[N - 3] && keys[N - 2] == 1 && keys[N - 1] == 2);
     expect_working_context();
 }
 
@@ -159,49 +180,20 @@ static void exiting_with_live_handles(void) {
     expect_working_context();
 }
 
-struct story {
-    void (*tell)(void);
-    const char *variable, *value;
-};
-
-static const struct story *story;
-
-static void tell_and_close(void) {
-    story->tell();
-    accy_context_destroy(context);
-}
-
-static void holds(void **state) {
-    story = *state;
-    if (story->tell == with_stub && !getenv("ACCY_TEST_STUB")) {
-        puts("skipped: the stub driver, for want of the CUDA toolkit");
-        skip();
-    }
-    const char *said = in_child(tell_and_close, story->variable, story->value);
-    if (story->tell != after_sticky_error && strstr(said, "leaked"))
-        fail_msg("%s", said);
-}
-
 static void exit_with_live_handles_is_clean(void **state) {
     (void)state;
     assert_non_null(strstr(in_child(exiting_with_live_handles, NULL, NULL), "leaked"));
 }
 
-#define STORY(function, ...) \
-    { \
-#function, holds, .initial_state = &(struct story) { \
-            function, __VA_ARGS__ \
-        } \
-    }
-
 int main(void) {
-    const struct CMUnitTest anywhere[] = {STORY(without_driver, NULL), STORY(with_stub, NULL)};
-    const struct CMUnitTest simulated[] = {STORY(without_gpu, "PTXSIM_DEVICES", "0"),
+    const struct CMUnitTest anywhere[] = {STORY(without_driver, NULL), STORY(with_broken_driver, NULL)};
+    const struct CMUnitTest simulated[] = {STORY(with_stub, NULL),
+                                           STORY(without_gpu, "PTXSIM_DEVICES", "0"),
                                            STORY(with_missing_symbol, NULL),
                                            STORY(with_ancient_version, NULL),
                                            STORY(with_oldest_driver, "PTXSIM_DRIVER_VERSION", "11000"),
-                                           STORY(out_of_device_memory, "PTXSIM_MEM", "6M"),
-                                           STORY(after_sticky_error, NULL),
+                                           STORY(out_of_device_memory, "PTXSIM_MEM", "1M"),
+                                           STORY(after_sticky_error, "PTXSIM_LEAKS", "0"),
                                            STORY(forking, NULL),
                                            STORY(inside_hosts_context, "PTXSIM_DEVICES", "2"),
                                            STORY(with_many_kernels, NULL),
