@@ -59,3 +59,14 @@ npy() {
 shown() {
     "$ACCY" sort "$1" --bits 0:0 --device oracle
 }
+
+# on TEXT COMMAND [OPTION...]: runs the command on a file with that text, which has printf's escapes.
+on() {
+    printf '%b' "$1" >input
+    accy "$2" input "${@:3}"
+}
+
+# values TEXT [OPTION...]: the numbers that are read from the text, in their order, and then any nulls.
+values() {
+    on "$1" sort --bits 0:0 "${@:2}"
+}

@@ -4,9 +4,6 @@
 
 #include "accy/files/files.h"
 
-typedef accy_status file_reader(struct bytes bytes, const struct read_options *options, struct arena *arena,
-                                struct ndarray *array, accy_error *error);
-
 /* Reads the input with the default options, and again with options that its last bytes choose. Aborts unless
  * each failure has a message, and each array is no larger than the input and survives both formats. */
 void fuzz_reader(file_reader *reader, const uint8_t *data, size_t size);

@@ -87,6 +87,22 @@ static void a_far_digit_breaks_a_tie(void **state) {
     assert_true(reads_as(text, ACCY_F64, float_bits(ACCY_F64, 0x1p53 + 2)));
 }
 
+/* Each lies so near a tie in its type that the nearest double is the tie. */
+static void numbers_round_once(void **state) {
+    (void)state;
+    uint64_t bits = 0;
+    assert_true(reads_as("1.00048828125000000000001", ACCY_F16, 0x3c01));
+    assert_true(reads_as("1.00146484374999999999999", ACCY_F16, 0x3c01));
+    assert_true(reads_as("1.00048828125", ACCY_F16, 0x3c00));
+    assert_true(reads_as("-1.00390625000000000000001", ACCY_BF16, 0xbf81));
+    assert_true(convert_bits(ACCY_U64, (UINT64_C(0x101) << 55) + 1, ACCY_BF16, &bits));
+    assert_int_equal(bits, 0x5f01);
+    assert_true(convert_bits(ACCY_I64, -((UINT64_C(0x1000001) << 29) + 1), ACCY_F32, &bits));
+    assert_int_equal(bits, 0xda000001);
+    assert_true(convert_bits(ACCY_I64, (UINT64_C(0x1000001) << 29) - 1, ACCY_F32, &bits));
+    assert_int_equal(bits, 0x5a000000);
+}
+
 static void integers_keep_their_extremes(void **state) {
     (void)state;
     for (accy_type type = ACCY_U8; type <= ACCY_I64; type++) {
@@ -105,6 +121,7 @@ int main(void) {
         cmocka_unit_test(floats_print_in_the_fewest_digits),
         cmocka_unit_test(floats_print_as_people_write_them),
         cmocka_unit_test(a_far_digit_breaks_a_tie),
+        cmocka_unit_test(numbers_round_once),
         cmocka_unit_test(integers_keep_their_extremes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

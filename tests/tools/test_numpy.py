@@ -65,9 +65,8 @@ def test_orders(dtype, shape):
 def test_totals(dtype, shape):
     # Small whole numbers add exactly in any order.
     keys = (tied("u1", shape) % 3).astype(dtype)
-    total = "i8" if dtype == "?" else dtype
-    assert_same(result("scan", keys), np.cumsum(keys, -1, total))
-    assert_same(result("reduce", keys), np.sum(keys, -1, total))
+    assert_same(result("scan", keys), np.cumsum(keys, -1))
+    assert_same(result("reduce", keys), np.sum(keys, -1))
     assert_same(result("scan", keys, "--op", "max"), np.maximum.accumulate(keys, -1))
 
 

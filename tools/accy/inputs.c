@@ -2,11 +2,12 @@
 #include "accy/job.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 static struct read_options common;
-static struct cli_list columns, types, bit_ranges, descending_keys;
+static struct cli_list columns, by, types, bit_ranges, descending_keys;
 static const char *separator, *offsets_path, *values_path, *values_column;
-static uint32_t decimal, float_order, nulls;
+static uint32_t decimal, float_order, nulls = ACCY_NULLS_LAST, blank_rows, totals;
 static accy_type values_type;
 static bool descending;
 
@@ -16,10 +17,20 @@ const struct cli_option input_options[] = {
      .list = &types},
     {"--rows", NULL, "take each line of text as a row", .given = &common.rows},
     {"--flat", NULL, "take all the values of a table or array as one list", .given = &common.flat},
-    {"--separator", "C|tab|space", "what lies between the cells of text; guessed by default",
-     .text = &separator},
+    {"--separator", "C|tab|space|none",
+     "what lies between the cells of text; by default, the header shows it", .text = &separator},
     {"--decimal", "auto|point|comma", "the decimal mark of text", .choice = &decimal},
+    {"--encoding", "NAME", "of text with no byte-order mark, as iconv names it", .text = &common.encoding},
+    {"--header", NULL, "the first line of text names the columns", .given = &common.header},
+    {"--no-header", NULL, "the first line of text is data", .given = &common.no_header},
     {"--skip", "N", "pass the first N lines of text", .number = &common.skip},
+    {"--skip-last", "N", "pass the last N lines of text", .number = &common.skip_last},
+    {"--ragged", NULL, "take the cells that a short row lacks as its last ones, and as empty",
+     .given = &common.ragged},
+    {"--blank-rows", "auto|skip|null",
+     "a blank row is spacing or a null; auto refuses one where positions depend on it",
+     .choice = &blank_rows},
+    {"--totals", "refuse|skip|keep", "what becomes of a row with a label such as Total", .choice = &totals},
     {"--missing", "WORD", "a word, such as NA, that stands for an empty cell", .text = &common.missing},
     {0},
 };
@@ -48,7 +59,15 @@ const struct cli_option key_list_options[] = {
     {"--descending-key", "N", "greatest first for key N, counted from 1; may be repeated",
      .list = &descending_keys},
     {"--nulls", "nan|first|last",
-     "missing values are NaN (the default), or go first or last whatever the direction", .choice = &nulls},
+     "empty cells are taken as NaN, or go first or last (the default) whatever the direction",
+     .choice = &nulls},
+    {0},
+};
+
+const struct cli_option by_options[] = {
+    {"--by", "COLUMN[:asc|:desc]",
+     "order the whole rows of a table by this column; repeat it, or list several with commas, to settle ties",
+     .list = &by},
     {0},
 };
 
@@ -77,14 +96,45 @@ static accy_status check_repeats(const char *name, const struct cli_list *list, 
 }
 
 static accy_status read_separator(accy_error *error) {
-    bool tab = same_text(separator, "tab") || same_text(separator, "\\t");
-    common.separator = tab                             ? '\t'
-                       : same_text(separator, "space") ? ' '
-                       : strlen(separator) == 1        ? *separator
-                                                       : '\0';
-    if (common.separator != '\t' &&
-        (common.separator < ' ' || common.separator > '~' || common.separator == '"'))
-        return usage_error(error, "--separator takes one character, tab or space, not '%s'", separator);
+    common.separator = same_text(separator, "tab") || same_text(separator, "\\t")            ? '\t'
+                       : same_text(separator, "space")                                       ? BLANKS
+                       : same_text(separator, "none")                                        ? WHOLE_LINES
+                       : strlen(separator) == 1 && (*separator >= ' ' || *separator == '\t') ? *separator
+                                                                                             : '\0';
+    if (common.separator <= 0 || common.separator > '~' || common.separator == '"')
+        return usage_error(error, "--separator takes one character, tab, space or none, not '%s'", separator);
+    return ACCY_OK;
+}
+
+static bool cut_ending(char *text, const char *ending) {
+    size_t length = strlen(text), size = strlen(ending);
+    bool ends = length > size && same_text(text + length - size, ending);
+    text[length - (ends ? size : 0)] = '\0';
+    return ends;
+}
+
+/* Turns --by into the list of columns, and each key's direction. A comma before a space is part of a name. */
+static accy_status read_by(struct job *job, accy_error *error) {
+    if (columns.count || common.rows || common.flat || values_path || offsets_path)
+        return usage_error(
+            error, "--by moves whole rows, and takes no --column, --rows, --flat, --values or --offsets");
+    for (uint32_t i = 0; i < by.count; i++) {
+        char *name = arena_text(&job->arena, by.of[i]);
+        if (!name)
+            return out_of_memory(error);
+        for (char *next = NULL; name; name = next) {
+            for (next = strchr(name, ','); next && next[1] == ' ';)
+                next = strchr(next + 1, ',');
+            if (next)
+                *next++ = '\0';
+            if (columns.count == ACCY_MAX_KEYS)
+                return usage_error(error, "--by takes at most %d columns", ACCY_MAX_KEYS);
+            job->keys[columns.count].descending =
+                cut_ending(name, ":desc") || (!cut_ending(name, ":asc") && descending);
+            columns.of[columns.count++] = name;
+        }
+    }
+    job->whole_rows = true;
     return ACCY_OK;
 }
 
@@ -106,8 +156,9 @@ static accy_status describe_keys(struct job *job, accy_error *error) {
     TRY(check_repeats("--bits", &bit_ranges, count, error));
     for (uint32_t i = 0; i < count; i++) {
         accy_key *key = &job->keys[i];
-        *key = (accy_key){sizeof *key, .descending = descending, .float_order = float_order};
-        if (types.count)
+        *key = (accy_key){sizeof *key, .descending = job->whole_rows ? key->descending : descending,
+                          .float_order = float_order};
+        if (types.count && !(job->whole_rows && same_text(for_key(&types, i), "text")))
             TRY(cli_type("--type", for_key(&types, i), &key->type, error));
         if (bit_ranges.count)
             TRY(read_bit_range(for_key(&bit_ranges, i), key, error));
@@ -129,7 +180,11 @@ static accy_status check_options(accy_error *error) {
         return usage_error(error, "--values and --values-out go together");
     if (!values_path && (values_column || values_type))
         return usage_error(error, "--values-column and --values-type need --values");
+    if (common.header && common.no_header)
+        return usage_error(error, "give only one of --header and --no-header");
     common.decimal = (enum decimal_mark)decimal;
+    common.totals = (enum doubtful_rows)totals;
+    common.blank_rows = (enum doubtful_rows)blank_rows;
     return separator ? read_separator(error) : ACCY_OK;
 }
 
@@ -158,14 +213,54 @@ static accy_status check_shape(const struct ndarray *keys, const struct ndarray 
     return ACCY_OK;
 }
 
+static struct replaced_input {
+    const char *path;
+    struct stat status;
+} replaced[OUTPUT_KINDS];
+
+accy_status check_replaced_inputs(accy_error *error) {
+    struct stat now;
+    for (const struct replaced_input *input = replaced; input < replaced + OUTPUT_KINDS; input++)
+        if (input->path && !stat(input->path, &now) && has_changed(&input->status, &now))
+            return fail(error, ACCY_ERR_FILE, "%s: it changed while it was in use", input->path);
+    return ACCY_OK;
+}
+
+/* An output may replace only an input of which it is the heir: all its values, in another order. */
+static accy_status read_input(struct job *job, const char *path, struct read_options options,
+                              enum output_kind heir, struct ndarray *array, accy_error *error) {
+    struct stat file;
+    bool exists = !(same_text(path, "-") ? fstat(STDIN_FILENO, &file) : stat(path, &file));
+    for (enum output_kind kind = 0; exists && kind < OUTPUT_KINDS; kind++) {
+        enum output_effect effect = job_effect_on(kind, &file);
+        if (effect == OVERWRITES)
+            return fail(
+                error, ACCY_ERR_FILE,
+                "%s is an input, and the shell has opened it as an output too; name the output with -o",
+                path);
+        if (effect == REPLACES && (kind != heir || !job->command->only_reorders))
+            return fail(error, ACCY_ERR_FILE,
+                        "%s: an output would replace it, and lose its values; name another file", path);
+        if (effect == REPLACES && !options.whole)
+            options.whole = true, replaced[kind] = (struct replaced_input){output_paths[kind], file};
+    }
+    bool positions = job->command->gives_positions || output_paths[OUT_INDICES] || values_path ||
+                     offsets_path || common.rows;
+    if (!options.blank_rows && !positions && !(options.whole && !job->whole_rows))
+        options.blank_rows = SKIP;
+    TRY(read_file(path, job->whole_rows ? read_table_key : NULL, options, &job->arena, array, error));
+    return nulls == ACCY_NO_NULLS ? nulls_to_nan(array, &job->arena, error) : ACCY_OK;
+}
+
 static accy_status read_key(struct job *job, uint32_t index, const char *path, accy_error *error) {
     struct ndarray *input = &job->inputs[index];
     accy_key *key = &job->keys[index];
     struct read_options options = common;
     options.type = key->type, options.type_flag = "--type";
     options.column = for_key(&columns, index), options.column_flag = "--column";
-    options.nulls = nulls != ACCY_NO_NULLS;
-    TRY(read_file(path, options, &job->arena, input, error));
+    options.may_be_text = job->whole_rows && !key->type;
+    options.is_text = options.may_be_text && types.count;
+    TRY(read_input(job, path, options, OUT_RESULTS, input, error));
     key->type = input->type;
     key->nulls = input->validity ? nulls : ACCY_NO_NULLS;
     job->columns[index] = (accy_column){sizeof(accy_column), .in = input->data, .validity = input->validity};
@@ -177,7 +272,7 @@ static accy_status read_values(struct job *job, accy_error *error) {
     struct read_options options = common;
     options.type = values_type, options.type_flag = "--values-type";
     options.column = values_column, options.column_flag = "--values-column";
-    TRY(read_file(values_path, options, &job->arena, values, error));
+    TRY(read_input(job, values_path, options, OUT_VALUES, values, error));
     TRY(check_shape(job->inputs, values, 1, values_path, error));
     uint64_t bytes =
         accy_type_size(values->type) * (values->rank > job->inputs->rank ? ndarray_width(values) : 1);
@@ -192,16 +287,20 @@ static accy_status read_values(struct job *job, accy_error *error) {
 
 static accy_status read_offsets(struct job *job, accy_error *error) {
     struct ndarray offsets;
-    struct read_options options = {.type = ACCY_I64, .flat = true};
+    struct read_options options = {
+        .type = ACCY_I64, .flat = true, .encoding = common.encoding, .blank_rows = SKIP};
     if (job->inputs->rank > 1)
         return fail(error, ACCY_ERR_FILE,
                     "--offsets needs an input with one axis, not %s; --flat makes it one",
                     shape_text(job->inputs).text);
-    TRY(read_file(offsets_path, options, &job->arena, &offsets, error));
+    TRY(read_input(job, offsets_path, options, OUTPUT_KINDS, &offsets, error));
     const int64_t *at = offsets.data;
     if (!offsets.shape[0])
         return fail(error, ACCY_ERR_FILE, "%s is empty, and m segments need m + 1 offsets", offsets_path);
     for (uint64_t i = 0; i < offsets.shape[0]; i++) {
+        if (!ndarray_has(&offsets, i))
+            return fail(error, ACCY_ERR_FILE, "%s: the offset at index %" PRIu64 " is empty", offsets_path,
+                        i);
         if (at[i] < 0 || (uint64_t)at[i] > job->args.n)
             return fail(error, ACCY_ERR_FILE,
                         "%s: offset %" PRId64 ", at index %" PRIu64 ", is outside 0 to %" PRIu64,
@@ -218,8 +317,10 @@ static accy_status read_offsets(struct job *job, accy_error *error) {
     return ACCY_OK;
 }
 
-accy_status read_inputs(struct job *job, char **paths, uint32_t most_keys, accy_error *error) {
-    uint32_t files = 0;
+accy_status read_inputs(struct job *job, char **paths, accy_error *error) {
+    uint32_t files = 0, most_keys = by.count || job->command->several_keys ? ACCY_MAX_KEYS : 1;
+    if (by.count)
+        TRY(read_by(job, error));
     while (paths[files])
         files++;
     uint32_t keys = job->problem.key_count = files > 1 || !columns.count ? files : columns.count;
@@ -247,7 +348,7 @@ struct stretch job_row(const struct job *job, uint64_t row) {
 struct ndarray job_rows_of(const struct job *job, accy_type type, uint64_t length) {
     struct ndarray rows = *job->inputs;
     rows.is_bool &= type == rows.type;
-    rows.type = type;
+    rows.type = type, rows.validity = NULL;
     if (job->problem.layout == ACCY_SEGMENTS)
         rows.rank = 2, rows.shape[0] = job->args.rows;
     rows.shape[rows.rank - 1] = length;

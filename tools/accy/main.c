@@ -18,7 +18,8 @@ static const struct cli_program program = {
         "input. Results go to standard output unless -o names a file; a name that ends in .npy gets that "
         "format.\n"
         "An array of two or more dimensions is processed row by row, along its last axis. The types are u8 "
-        "i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64, and results keep the type of the input.",
+        "i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64, and results keep the type of the input, except that "
+        "sums of integers widen to 64 bits. An empty cell is a null.",
     .commands = commands,
 };
 

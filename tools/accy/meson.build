@@ -15,7 +15,7 @@ files_dep = declare_dependency(
       'files/ndarray.c',
       'files/npy.c',
       'files/number.c',
-      'files/separator.c',
+      'files/rows.c',
       'files/text.c',
     ),
     dependencies: [cli_dep, check_dep],
@@ -25,7 +25,7 @@ files_dep = declare_dependency(
 
 accy_exe = executable(
   'accy',
-  files('check.c', 'devices.c', 'inputs.c', 'job.c', 'main.c', 'scan.c', 'sort.c', 'topk.c', 'unique.c'),
+  files('check.c', 'devices.c', 'inputs.c', 'job.c', 'main.c', 'nulls.c', 'scan.c', 'sort.c', 'table_sort.c', 'topk.c', 'unique.c'),
   accy_sources,
   dependencies: [files_dep, workload_dep],
   install: true,

@@ -9,7 +9,7 @@
 
 /* ---- options.c ---- */
 
-enum { CLI_MAX_REPEATS = 16, CLI_MAX_GROUPS = 10 };
+enum { CLI_MAX_REPEATS = 16, CLI_MAX_GROUPS = 12 };
 
 struct cli_list {
     const char *of[CLI_MAX_REPEATS];
@@ -104,6 +104,11 @@ enum output_effect { KEEPS, REPLACES, OVERWRITES };
 enum output_effect output_effect_on(FILE *stream, const struct stat *file);
 static inline bool same_file(const struct stat *x, const struct stat *y) {
     return x->st_dev == y->st_dev && x->st_ino == y->st_ino;
+}
+static inline bool has_changed(const struct stat *old, const struct stat *now) {
+    return S_ISREG(old->st_mode) &&
+           (old->st_size != now->st_size || old->st_mtim.tv_sec != now->st_mtim.tv_sec ||
+            old->st_mtim.tv_nsec != now->st_mtim.tv_nsec);
 }
 /* Commits or discards the outputs, by the command's status, and gives the final status. */
 accy_status outputs_finish(accy_status status, accy_error *error);

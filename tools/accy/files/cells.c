@@ -83,23 +83,29 @@ bool next_cell(struct cursor *cursor, struct cell *cell) {
 }
 
 bool next_record(struct cursor *cursor, uint64_t wanted, struct record *record) {
-    while (cursor->at < cursor->end) {
-        struct cell cell = {0};
-        cursor->record_ended = false;
-        *record = (struct record){*cursor, .wanted.text.data = ""};
-        while (next_cell(cursor, &cell)) {
-            record->lead += !record->reach && !cell.text.size;
-            if (record->cells++ == wanted)
-                record->wanted = cell;
-            record->reach = cell.text.size ? record->cells : record->reach;
-        }
-        /* A lone "" is how a table of one column writes an empty cell. */
-        if (record->cells == 1 && cell.quoted)
-            record->lead = 0, record->reach = 1;
-        if (record->reach)
-            return true;
+    struct cell cell = {{""}};
+    if (cursor->at == cursor->end)
+        return false;
+    cursor->record_ended = false;
+    *record = (struct record){*cursor, .first = cell, .wanted = cell};
+    while (next_cell(cursor, &cell)) {
+        record->first = record->reach ? record->first : cell;
+        record->lead += !record->reach && !cell.text.size;
+        if (record->cells++ == wanted)
+            record->wanted = cell;
+        record->reach = cell.text.size ? record->cells : record->reach;
     }
-    return false;
+    /* A lone "" is how a table of one column writes an empty cell, and so is each "" between blanks. */
+    if (cell.quoted && (record->cells == 1 || cursor->separator == BLANKS))
+        record->lead = 0, record->reach = record->cells;
+    record->next = cursor->at;
+    return true;
+}
+
+bool holds_any(struct cell cell, const char *characters) {
+    while (*characters && !memchr(cell.text.data, *characters, cell.text.size))
+        characters++;
+    return *characters;
 }
 
 bool is_number(struct cell cell) {
@@ -117,4 +123,8 @@ bool has_comment_mark(const struct record *record) {
     while (at < record->start.end && *at == '#')
         at++;
     return at > record->start.at && (at == record->start.end || *at == ' ' || is_line_end(*at));
+}
+
+bool is_placeholder(struct cell cell) {
+    return is_among(cell.text, "na|n/a|#n/a|n.a.|null|none|nil|missing|unknown|\\N|");
 }

@@ -1,44 +1,37 @@
 /* From a path to its bytes and its format. */
-#include "accy/files/files.h"
+#include "accy/files/table.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* What came through a pipe is kept, since several columns may be taken from it. */
-struct pipe {
-    dev_t device;
-    ino_t inode;
+/* Read and not mapped: several columns then come from the same bytes, which no other program can change. */
+static struct file {
+    struct stat status;
     struct text text;
-};
-static struct pipe pipes[2 * ACCY_MAX_KEYS];
-static size_t pipe_count;
+} files[ACCY_MAX_KEYS + 2];
+static size_t file_count;
 
-static accy_status system_error(accy_error *error) {
-    return fail(error, ACCY_ERR_FILE, "%s", strerror(errno));
-}
-
-static accy_status read_stream(int descriptor, const struct stat *status, struct bytes *bytes,
-                               accy_error *error) {
-    struct pipe *pipe = pipes;
-    while (pipe < pipes + pipe_count && (pipe->device != status->st_dev || pipe->inode != status->st_ino))
-        pipe++;
-    if (pipe == pipes + COUNT(pipes))
-        return fail(error, ACCY_ERR_LIMIT, "a command reads at most %zu pipes", COUNT(pipes));
-    if (pipe == pipes + pipe_count) {
-        char block[1 << 16];
-        ssize_t length = 0;
-        pipes[pipe_count++] = (struct pipe){status->st_dev, status->st_ino};
-        while (!pipe->text.failed && (length = read(descriptor, block, sizeof block)) > 0)
-            text_append(&pipe->text, block, (size_t)length);
-        if (length < 0)
-            return system_error(error);
+static accy_status load(int descriptor, struct file **loaded, accy_error *error) {
+    struct file *file = files;
+    struct stat now;
+    char block[1 << 16];
+    ssize_t length = descriptor < 0 ? -1 : fstat(descriptor, &now);
+    while (!length && file < files + file_count && !same_file(&file->status, &now))
+        file++;
+    if (!length && file == files + file_count) {
+        files[file_count++].status = now;
+        while (!file->text.failed && (length = read(descriptor, block, sizeof block)) > 0)
+            text_append(&file->text, block, (size_t)length);
     }
-    *bytes = (struct bytes){pipe->text.length ? pipe->text.data : "", pipe->text.length};
-    return pipe->text.failed ? out_of_memory(error) : ACCY_OK;
+    if (length < 0 || fstat(descriptor, &now))
+        return fail(error, ACCY_ERR_FILE, "%s", strerror(errno));
+    *loaded = file;
+    if (has_changed(&file->status, &now))
+        return fail(error, ACCY_ERR_FILE, "it changed while it was in use");
+    return file->text.failed ? out_of_memory(error) : ACCY_OK;
 }
 
 static bool has_ending(const char *path, const char *ending) {
@@ -46,46 +39,47 @@ static bool has_ending(const char *path, const char *ending) {
            !strcasecmp(path + strlen(path) - strlen(ending), ending);
 }
 
-/* A file is mapped, so that a bad header is refused before the rest is read. */
-static accy_status read_descriptor(int descriptor, const struct read_options *options, struct arena *arena,
-                                   struct ndarray *array, accy_error *error) {
-    struct stat status;
-    if (fstat(descriptor, &status))
-        return system_error(error);
-    void *mapped = S_ISREG(status.st_mode) && descriptor != STDIN_FILENO
-                       ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
-                       : MAP_FAILED;
-    struct bytes bytes = {mapped, (size_t)status.st_size};
-    if (mapped == MAP_FAILED)
-        TRY(read_stream(descriptor, &status, &bytes, error));
-    bool npy = is_npy(bytes) || has_ending(options->name, ".npy");
-    accy_status result = (npy ? read_npy : read_text)(bytes, options, arena, array, error);
-    if (mapped != MAP_FAILED)
-        (void)munmap(mapped, bytes.size);
-    return result;
+bool names_npy(const char *path) {
+    return has_ending(path, ".npy");
 }
 
-accy_status read_file(const char *path, struct read_options options, struct arena *arena,
+static accy_status read_loaded(const struct file *file, file_reader *reader,
+                               const struct read_options *options, struct arena *arena, struct ndarray *array,
+                               accy_error *error) {
+    struct bytes bytes = {file->text.length ? file->text.data : "", file->text.length};
+    if (options->whole && is_npy(bytes) && !names_npy(options->name))
+        return would_lose(error, "its format");
+    reader = reader ? reader : is_npy(bytes) || names_npy(options->name) ? read_npy : read_text;
+    return reader(bytes, options, arena, array, error);
+}
+
+accy_status read_file(const char *path, file_reader *reader, struct read_options options, struct arena *arena,
                       struct ndarray *array, accy_error *error) {
     bool standard = same_text(path, "-");
+    struct file *file = NULL;
     options.name = standard ? "standard input" : path;
     if (!standard)
         cli_progress("reading %s", path);
     int descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY);
-    accy_status status =
-        descriptor < 0 ? system_error(error) : read_descriptor(descriptor, &options, arena, array, error);
+    accy_status status = load(descriptor, &file, error);
     if (!standard && descriptor >= 0)
         (void)close(descriptor);
+    status = status ? status : read_loaded(file, reader, &options, arena, array, error);
     return status ? fail(error, status, "%s: %s", options.name, error->message) : ACCY_OK;
 }
 
-void write_file(FILE *stream, const char *path, const struct ndarray *array, const uint64_t *lengths) {
-    if (has_ending(path, ".npy"))
+void release_files(void) {
+    for (struct file *file = files; file < files + file_count; file++)
+        free(file->text.data), file->text = (struct text){0};
+}
+
+void write_file(FILE *stream, const char *path, const struct ndarray *array, const struct stretch *lines) {
+    if (names_npy(path))
         write_npy(stream, array);
     else
         write_text(stream, array,
                    has_ending(path, ".csv")   ? ','
                    : has_ending(path, ".tsv") ? '\t'
                                               : ' ',
-                   lengths);
+                   lines);
 }

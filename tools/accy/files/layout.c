@@ -1,27 +1,93 @@
-/* Works out a text's header, and where the wanted numbers lie below it. */
+/* Works out a text's separator and header, and where the wanted cells lie below it. */
 #include "accy/files/table.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdlib.h>
+#include <strings.h>
 
-/* NumPy writes the header as a comment, whose mark is no column. */
-static struct record without_comment_mark(struct record record) {
-    struct cursor cursor = record.start;
-    struct record rest;
-    if (!has_comment_mark(&record))
-        return record;
-    cursor.at++;
-    return next_record(&cursor, 0, &rest) && rest.start.line == record.start.line ? rest : record;
+/* Passes blank records. Gives one without cells at the end. */
+static struct record next_filled(struct cursor *cursor, uint64_t wanted) {
+    for (struct record record; next_record(cursor, wanted, &record);)
+        if (record.reach)
+            return record;
+    return (struct record){.start.record_ended = true, .first.text.data = ""};
 }
 
-static void start_below(const struct record *header, struct table *table) {
-    struct record again;
-    table->body = header->start;
-    (void)next_record(&table->body, 0, &again);
+static struct record below(const struct record *record) {
+    struct cursor cursor = record->start;
+    (void)next_filled(&cursor, 0);
+    return next_filled(&cursor, 0);
 }
 
-/* ---- A header that is known by a column's name ---- */
+/* What the record's line would be with another separator. */
+static struct record split_at(const struct record *record, char separator) {
+    struct cursor cursor = record->start;
+    cursor.separator = separator;
+    return next_filled(&cursor, 0);
+}
+
+/* Visits the first records that are not blank. */
+#define SAMPLE(record, cursor, wanted) \
+    for (uint32_t seen = 0; seen < SAMPLE_RECORDS && ((record) = next_filled(cursor, wanted)).cells; seen++)
+
+/* Unlike a number that is mistyped or has a unit. */
+static bool is_word(struct cell cell, const struct read_options *options) {
+    const unsigned char *text = (const unsigned char *)cell.text.data, *end = text + cell.text.size,
+                        *at = text;
+    bool letters = false;
+    /* In UTF-8, 0xc2, 0xe2 and 0xef start signs, punctuation and wide digits. */
+    for (; at < end && !isdigit(*at); at++)
+        letters |= isalpha(*at) || (*at > 0xc2 && *at != 0xe2 && *at != 0xef);
+    return letters && end[-1] != '!' &&
+           (at == end || !isdigit(end[-1]) || !is_one_of((char)at[-1], " $.-")) && !is_placeholder(cell) &&
+           !is_number(cell) && !is_missing(cell, options);
+}
+
+/* Whether any of its cells is a number, or else whether any is not. */
+static bool has_cell(struct record record, bool number) {
+    for (struct cell cell; next_cell(&record.start, &cell);)
+        if (is_number(cell) == number)
+            return true;
+    return false;
+}
+
+static bool has_word_over_number(struct record upper, struct record lower,
+                                 const struct read_options *options) {
+    for (struct cell cell, under; next_cell(&upper.start, &cell) && next_cell(&lower.start, &under);)
+        if (is_word(cell, options) && is_number(under))
+            return true;
+    return false;
+}
+
+/* Whether its numbers run 0, 1, 2, as pandas names columns, or are successive years. */
+static bool numbers_may_be_names(struct record record) {
+    struct number number;
+    uint64_t count = 0, first = 0, value = 0;
+    for (struct cell cell; next_cell(&record.start, &cell);)
+        if (parse_number(cell.text, DECIMAL_POINT, &number)) {
+            if (!number.is_integer || !number_magnitude(&number, &value) || (count && value != first + count))
+                return false;
+            first = count++ ? first : value;
+        }
+    return first
+               ? count > 1 && first >= 1900 && value <= 2100
+               : record.cells > 1 && count + record.lead == record.cells && record.start.separator != BLANKS;
+}
+
+/* R names no column above its rows' names, which it quotes if they are numbers. A bare 1,250 adds a cell too.
+ */
+static bool lacks_first_name(const struct record *header, struct record row) {
+    bool lacks = row.reach == header->cells + 1 && !row.lead && below(&row).cells == row.cells;
+    struct number number;
+    /* Tries the first cell as a number, and then each two neighbours. */
+    for (struct cell cell, before = row.first; lacks && !row.first.quoted && next_cell(&row.start, &cell);
+         before = cell) {
+        size_t size = (size_t)(cell.text.data - before.text.data) + cell.text.size;
+        lacks = !parse_number((struct bytes){before.text.data, size}, DECIMAL_POINT, &number);
+    }
+    return lacks;
+}
+
+/* ---- The header ---- */
 
 static bool is_filler(char c) {
     return c == ' ' || c == '_' || c == '"' || (c >= '\t' && c <= '\r');
@@ -36,20 +102,17 @@ static int likeness(struct bytes cell, const char *name) {
             at++;
         while (is_filler(*name))
             name++;
-        if (at == end || !*name)
+        if (at == end || !*name || tolower((unsigned char)*at) != tolower((unsigned char)*name))
             return at == end && !*name;
-        if (tolower((unsigned char)*at) != tolower((unsigned char)*name))
-            return 0;
     }
 }
 
 /* Gives how many cells are the best match. */
-static uint64_t match_name(const struct record *record, const char *name, uint64_t *column) {
-    struct cursor cursor = record->start;
+static uint64_t match_name(struct record record, const char *name, uint64_t *column) {
     struct cell cell;
     uint64_t matches = 0;
     int best = 1;
-    for (uint64_t i = 0; next_cell(&cursor, &cell); i++) {
+    for (uint64_t i = 0; next_cell(&record.start, &cell); i++) {
         int like = likeness(cell.text, name);
         if (like >= best)
             matches = like > best ? 1 : matches + 1, best = like, *column = i;
@@ -57,227 +120,227 @@ static uint64_t match_name(const struct record *record, const char *name, uint64
     return matches;
 }
 
-/* A title may repeat the name, so a record as wide as the table is preferred. */
-static bool find_named(struct cursor cursor, const char *name, uint64_t reach, struct record *header) {
-    struct record record;
-    uint64_t column = 0;
-    bool found = false;
-    for (uint32_t seen = 0; seen < SAMPLE_RECORDS && next_record(&cursor, 0, &record); seen++) {
-        struct record bare = without_comment_mark(record);
-        bool bare_matches = match_name(&bare, name, &column);
-        if (!bare_matches && !match_name(&record, name, &column))
-            continue;
-        struct record match = bare_matches ? bare : record;
-        if (!found || match.reach > header->reach)
-            *header = match, found = true;
-        if (match.reach >= reach && !has_comment_mark(&record))
-            break;
+/* It has the name, if there is one to find, or else words with no number above each column of the next
+ * record. Below a name that has its line to itself, spaces and commas belong to the numbers. */
+static bool is_header(struct record record, const char *name, const struct table *table) {
+    const struct read_options *options = table->options;
+    struct record next = below(&record);
+    bool lone = record.start.separator == WHOLE_LINES;
+    bool spans = (record.reach >= next.reach && record.reach <= next.cells) || !next.cells ||
+                 lacks_first_name(&record, next);
+    bool table_follows =
+        holds_any(next.first, "\t;|,") && (!is_number(next.first) || (!name && next.start.at > record.next));
+    if (lone ? table->column || table_follows : record.cells < 2 && table->guessed)
+        return false;
+    if (name)
+        return match_name(record, name, &(uint64_t){0}) &&
+               (spans || (record.reach > 1 && record.start.separator != BLANKS));
+    bool word = !options->may_be_text && is_word(options->column ? record.wanted : record.first, options) &&
+                (next.cells || !lone) && !(lone && holds_any(next.first, " "));
+    return spans && (options->header ||
+                     (!has_cell(record, true) && (word || has_word_over_number(record, next, options))));
+}
+
+/* The next record, split by the first separator that makes it a header. It has no cells if none does. */
+static struct record as_header(struct cursor cursor, const char *name, const char *separators,
+                               const struct table *table) {
+    for (struct record record; (cursor.separator = *separators); separators++) {
+        struct cursor rest = cursor;
+        if ((record = next_filled(&rest, table->column)).cells && is_header(record, name, table))
+            return record;
     }
-    return found;
+    return (struct record){0};
 }
 
-/* Below a name that has its line to itself, spaces and commas belong to the numbers. */
-static bool find_lone_name(struct cursor cursor, const char *name, const struct sample *sample,
-                           struct table *table) {
-    struct record header, first;
-    struct table lone = {.width = 1};
-    cursor.separator = WHOLE_LINES;
-    if (!find_named(cursor, name, 1, &header))
-        return false;
-    start_below(&header, &lone);
-    cursor = lone.body;
-    if (sample->cells > 1 && next_record(&cursor, 0, &first) && !is_number(first.wanted))
-        return false;
-    *table = lone;
-    return true;
-}
-
-/* ---- A header that is known by its look ---- */
-
-/* Unlike a mistyped number, or what programs write for a value that they lack. */
-static bool is_word(struct cell cell, const struct read_options *options) {
-    static const char *const placeholders[] = {"na", "n/a", "#n/a", "null", "none"};
-    for (size_t i = 0; i < COUNT(placeholders); i++)
-        if (likeness(cell.text, placeholders[i]))
-            return false;
-    size_t signs = 0;
-    while (signs < cell.text.size && is_one_of(cell.text.data[signs], "+-.,"))
-        signs++;
-    return signs < cell.text.size && !is_digit(cell.text.data[signs]) && !is_number(cell) &&
-           !is_missing(cell, options);
-}
-
-/* A record is a heading if it has words and no number, or a word where the next record has a number. One that
- * starts with a number is data. */
-static bool is_heading(const struct record *record, struct cursor next, const struct read_options *options) {
-    struct cursor cursor = record->start;
-    struct record below;
-    if (is_number(record->wanted))
-        return false;
-    bool has_below = next_record(&next, 0, &below), has_words = false, has_numbers = false;
-    for (struct cell cell, under; next_cell(&cursor, &cell);) {
-        bool word = is_word(cell, options);
-        if (has_below && next_cell(&below.start, &under) && word && is_number(under))
-            return true;
-        has_words |= word;
-        has_numbers |= is_number(cell);
+/* What lies above a header is a title. So is what looks like one, if a blank line and another follow. NumPy
+ * writes the header as the last comment, whose mark is no column. */
+static struct record find_header(struct cursor cursor, const char *name, const char *separators,
+                                 const struct table *table) {
+    struct record line;
+    SAMPLE(line, &cursor, table->column) {
+        struct record next = below(&line), header = {0};
+        struct cursor bare = line.start;
+        bool comment = has_comment_mark(&line);
+        bare.at += comment;
+        if (!comment || (name && !has_comment_mark(&next)))
+            header = as_header(bare, name, separators, table);
+        if (comment && name && !header.cells)
+            header = as_header(line.start, name, separators, table);
+        if (header.cells && (table->options->header || !(comment || next.start.at > line.next) ||
+                             !as_header(cursor, name, separators, table).cells))
+            return header;
+        if (!name && !comment && (table->options->header || is_number(line.first) || is_number(line.wanted)))
+            return table->options->header ? line : (struct record){0};
     }
-    return has_words && !has_numbers;
+    return (struct record){0};
 }
 
-/* Whether a heading has a cell above each of the table's columns, as a title does not. */
-static bool spans_table(const struct record *record, const struct sample *sample) {
-    return sample->separator == BLANKS ? record->cells == sample->cells : record->reach >= sample->reach;
+static accy_status take_header(const struct record *header, const char *name, struct table *table,
+                               accy_error *error) {
+    bool row_names = lacks_first_name(header, below(header));
+    uint64_t matches = name ? match_name(*header, name, &table->column) : 0;
+    if (matches > 1)
+        return fail(error, ACCY_ERR_FILE, "%" PRIu64 " columns are called '%s'; give %s a number from 1",
+                    matches, name, table->options->column_flag);
+    table->body.separator = header->start.separator;
+    for (struct record row; table->body.at < header->next && next_record(&table->body, table->column, &row);)
+        if (row.next == header->start.at && row.reach == header->reach && is_number(row.wanted) &&
+            !has_comment_mark(&row))
+            return line_error(&row, error, "it looks like data, and lies above the header; %s",
+                              "--skip passes it");
+    table->has_header = true, table->column += name && row_names;
+    table->least = header->reach + row_names, table->width = header->cells + row_names;
+    return ACCY_OK;
 }
 
-static bool is_title(const struct record *record, const struct sample *sample,
-                     const struct read_options *options) {
-    return !spans_table(record, sample) && record->cells != sample->cells && is_word(record->wanted, options);
+/* ---- A table without a header ---- */
+
+/* The first record that is no comment, split as its own look suggests. Commas come last, since they may be
+ * decimal marks between other separators. */
+static struct record first_record(struct table *table, const char *separators) {
+    for (struct cursor cursor = table->body;; table->body = cursor) {
+        struct record line = next_filled(&cursor, 0), spaced = split_at(&line, BLANKS), record = line;
+        struct bytes word = spaced.first.text;
+        bool marks = table->guessed && holds_any(line.first, ",") && !has_cell(spaced, false) &&
+                     (table->options->decimal == DECIMAL_COMMA ||
+                      (spaced.cells > 1 && word.data[word.size - 1] != ','));
+        for (const char *each = separators; *each && record.cells < 2 && record.start.separator != BLANKS;
+             each++)
+            record = *each == ',' && marks ? record : split_at(&line, *each);
+        table->body.separator = record.cells ? record.start.separator : BLANKS;
+        if (!has_comment_mark(&line) ||
+            (table->body.separator != BLANKS && record.cells > 1 && has_cell(record, true)))
+            return record;
+    }
 }
 
-/* Passes comments, titles and the header, and leaves the table's body below them. Gives the last of them,
- * which has no cells if there was none. */
-static struct record pass_headings(const struct sample *sample, const struct read_options *options,
-                                   struct table *table) {
+/* Whether each line may be one number, as 1 000 and 1,250 are. Numbers typed on one line are a list, unless
+ * one starts with a needless zero; and to ask for columns is to say that commas are not decimal marks. */
+static bool may_split_numbers(const struct table *table, const struct record *first) {
+    const struct read_options *options = table->options;
     struct cursor cursor = table->body;
-    struct record last = {0};
-    for (struct record record; next_record(&cursor, 0, &record);) {
-        if (record.cells == 1 && !record.wanted.text.size)
+    struct record record;
+    struct number number;
+    bool splits = false, comma = cursor.separator == ',', columns = options->flat || options->column;
+    SAMPLE(record, &cursor, 1) {
+        struct cell line = split_at(&record, WHOLE_LINES).first;
+        if (has_comment_mark(&record) || is_missing(line, options))
             continue;
-        bool comment = has_comment_mark(&record);
-        /* What follows a header is data. Only a blank line and another header show it to be a title. */
-        if (last.cells && !has_comment_mark(&last) && spans_table(&last, sample) &&
-            (record.start.line == table->body.line || !spans_table(&record, sample)))
-            break;
-        if (!comment && !is_title(&record, sample, options) && !is_heading(&record, cursor, options))
-            break;
-        last = record;
-        table->body = cursor;
+        if (comma && columns ? !parse_number(line.text, DECIMAL_POINT, &number) : !is_number(line))
+            return false;
+        splits |= record.reach - record.lead > 1 &&
+                  (comma || *record.wanted.text.data == '0' || below(first).cells);
     }
-    return last;
+    return splits;
+}
+
+/* With no header to settle them, the first record and the separator must each have one reading. */
+static accy_status check_headless(const struct table *table, const struct record *first, accy_error *error) {
+    const struct read_options *options = table->options;
+    struct record second = below(first);
+    bool may_be_header = has_cell(*first, true)
+                             ? numbers_may_be_names(*first) ||
+                                   (options->column && has_word_over_number(*first, second, options))
+                             : options->may_be_text;
+    if (may_be_header && second.cells && !options->no_header)
+        return line_error(first, error, "it may be a header or data; give %s", "--header or --no-header");
+    if (!table->guessed || options->rows || table->column || !is_one_of(table->body.separator, ", ") ||
+        !may_split_numbers(table, first))
+        return ACCY_OK;
+    return fail(error, ACCY_ERR_FILE, "its %s, or --separator none for one number to a line",
+                table->body.separator == BLANKS
+                    ? "spaces may separate numbers or group digits; give --separator space"
+                    : "commas may separate numbers or lie within them; give --decimal comma, --separator ,");
 }
 
 /* ---- The choice of cells ---- */
 
-/* Ends a message with the names of the columns. */
-static accy_status list_columns(const struct record *header, accy_status status, accy_error *error) {
-    struct cursor cursor = header->start;
+/* Ends a message with the names of the columns, or with the one that is near a mistyped name. */
+static accy_status list_columns(struct record header, const char *name, accy_error *error) {
+    struct suggestion suggestion = {name ? name : ""};
     const char *before = ". The columns are: ";
-    for (struct cell cell; header->cells && next_cell(&cursor, &cell); before = ", ") {
-        bool full = strlen(error->message) > sizeof error->message / 2;
-        set_error(error, status, "%s%s%s", error->message, before, full ? "..." : excerpt_of(cell.text).text);
-        if (full)
-            break;
+    for (struct cell cell; header.cells && next_cell(&header.start, &cell); before = ", ") {
+        const char *shown = EXCERPT(cell.text);
+        suggestion_offer(&suggestion, shown, strlen(shown));
+        set_error(error, ACCY_ERR_FILE, "%s%s%s", error->message, before, shown);
     }
-    return status;
+    if (name && *suggestion.nearest)
+        set_error(error, ACCY_ERR_FILE, "there is no column '%s'; did you mean '%s'?", name,
+                  suggestion.nearest);
+    return ACCY_ERR_FILE;
 }
 
-static accy_status no_such_column(const struct record *header, const char *name, accy_error *error) {
-    struct suggestion suggestion = {name};
-    struct cursor cursor = header->start;
-    if (!header->cells)
-        return fail(error, ACCY_ERR_FILE, "it has no header, and so no column '%s'; give a number from 1",
-                    name);
-    for (struct cell cell; next_cell(&cursor, &cell);) {
-        struct excerpt excerpt = excerpt_of(cell.text);
-        suggestion_offer(&suggestion, excerpt.text, strlen(excerpt.text));
-    }
-    (void)unknown_name(&suggestion, "column", error);
-    return *suggestion.nearest ? ACCY_ERR_FILE : list_columns(header, ACCY_ERR_FILE, error);
-}
-
-static accy_status take_named(const struct record *header, const struct read_options *options,
-                              struct table *table, accy_error *error) {
-    uint64_t matches = match_name(header, options->column, &table->column);
-    if (matches > 1)
-        return fail(error, ACCY_ERR_FILE, "%" PRIu64 " columns are called '%s'; give %s a number from 1",
-                    matches, options->column, options->column_flag);
-    start_below(header, table);
-    table->width = header->cells;
-    return ACCY_OK;
-}
-
-/* A number past the last column may be a column's name, such as a year. */
-static accy_status take_numbered(uint64_t number, struct record first, const struct read_options *options,
-                                 struct table *table, accy_error *error) {
-    if (number && (number <= table->width || !table->width)) {
-        table->column = number - 1;
-        return ACCY_OK;
-    }
-    if (first.cells && match_name(&first, options->column, &table->column))
-        return take_named(&first, options, table, error);
-    return fail(error, ACCY_ERR_FILE, "there is no column %" PRIu64 ": they count from 1 to %" PRIu64, number,
-                table->width);
-}
-
-static accy_status take_unnamed(const struct sample *sample, const struct record *header,
-                                bool several_records, const struct read_options *options, struct table *table,
+/* With no column named, a table has only one or gives all its cells. */
+static accy_status take_unnamed(const struct record *header, bool several, struct table *table,
                                 accy_error *error) {
-    uint64_t lead = header->cells ? min_u64(header->lead, sample->least_lead) : sample->least_lead;
-    uint64_t columns = (header->cells ? header->reach : sample->longest_reach) - lead;
-    bool blanks = sample->separator == BLANKS;
-    if (options->rows) {
-        table->takes = LINES_AS_ROWS;
-    } else if (columns == 1 && !options->flat && (!blanks || header->cells)) {
-        table->column = lead;
-        table->width = lead + 1;
-    } else if (options->flat ||
-               (!header->cells && (blanks || sample->separator == '\t' || !several_records))) {
-        table->takes = ALL_CELLS;
-        table->width = blanks ? 0 : header->cells;
-    } else {
-        bool may_be_decimal = sample->separator == ',' && columns == 2 && !header->cells;
-        set_error(error, ACCY_ERR_FILE,
-                  "it has %" PRIu64 " columns: choose one with %s, or take all with --rows or --flat%s",
-                  columns, options->column_flag,
-                  may_be_decimal ? "; if its commas are decimal marks, give --decimal comma" : "");
-        return list_columns(header, ACCY_ERR_FILE, error);
-    }
-    return ACCY_OK;
-}
-
-static accy_status take_by_look(struct sample sample, const struct read_options *options, struct table *table,
-                                accy_error *error) {
-    struct record heading = pass_headings(&sample, options, table), first = {0}, second;
-    struct record header = heading.cells ? without_comment_mark(heading) : heading;
+    const struct read_options *options = table->options;
     struct cursor cursor = table->body;
-    const char *below_headings = cursor.at;
-    uint64_t number = 0;
-    if (options->column && !cli_number(options->column, &number))
-        return no_such_column(&header, options->column, error);
-    bool has_records = next_record(&cursor, 0, &first), several = next_record(&cursor, 0, &second);
-    if (heading.cells && !has_comment_mark(&heading) && !has_records && !options->column)
-        return fail(error, ACCY_ERR_FILE, "line %" PRIu64 ": '%s' is not a number, and none follows",
-                    heading.start.line, excerpt_of(heading.wanted.text).text);
-    if (heading.cells && has_records)
-        sample = take_sample(table->body, sample.separator);
-    if (!spans_table(&header, &sample) || (has_comment_mark(&heading) && header.cells != sample.cells))
-        header = (struct record){0};
-    table->width = header.cells ? header.cells : has_records ? sample.cells : 0;
-    if (options->column)
-        TRY(take_numbered(number, header.cells ? header : first, options, table, error));
-    else if (has_records)
-        TRY(take_unnamed(&sample, &header, several, options, table, error));
-    if (table->body.at != below_headings)
-        heading = first;
-    if (heading.cells && !has_comment_mark(&heading))
-        cli_note("%s: taking line %" PRIu64 " as a header", options->name, heading.start.line);
-    return ACCY_OK;
+    bool list = !header->cells && (is_one_of(cursor.separator, " \t") || !several);
+    uint64_t lead = header->cells ? header->lead : table->width, reach = header->cells ? table->least : 0;
+    for (struct record row; cursor.separator != BLANKS && (row = next_filled(&cursor, 0)).cells;)
+        if (!has_comment_mark(&row))
+            lead = min_u64(lead, row.lead), reach = header->cells ? reach : max_u64(reach, row.reach);
+    if (cursor.separator == BLANKS || !reach)
+        lead = 0, reach = table->width;
+    table->takes = options->rows ? LINES_AS_ROWS : options->flat || (list && !lead) ? ALL_CELLS : ONE_COLUMN;
+    table->least = table->takes == ALL_CELLS && !header->cells ? 0 : reach;
+    table->column = lead, table->width = reach;
+    if (table->takes != ONE_COLUMN || reach - lead < 2)
+        return ACCY_OK;
+    set_error(error, ACCY_ERR_FILE,
+              "it has %" PRIu64 " columns: choose one with %s, or take all with --rows or --flat",
+              reach - lead, options->column_flag);
+    return list_columns(*header, NULL, error);
 }
 
-accy_status find_table(struct bytes text, const struct read_options *options, struct table *table,
-                       accy_error *error) {
-    struct cursor cursor = {text.data, text.data + text.size, .line = 1};
-    for (uint64_t i = 0; i < options->skip && cursor.at < cursor.end; i++)
-        skip_line(&cursor);
-    struct sample sample = find_separator(&cursor, options);
-    struct record header = {0};
+/* Passes the lines that the options name, and a first line such as "sep=;", from which Excel takes the
+ * separator. */
+static void find_bounds(struct cursor *cursor, const struct read_options *options) {
+    for (uint64_t i = 0; i < options->skip && cursor->at < cursor->end; i++)
+        skip_line(cursor);
+    for (uint64_t i = 0; i < options->skip_last && cursor->at < cursor->end; i++) {
+        while (cursor->at < cursor->end && is_one_of(cursor->end[-1], "\r\n"))
+            cursor->end--;
+        while (cursor->at < cursor->end && !is_one_of(cursor->end[-1], "\r\n"))
+            cursor->end--;
+    }
+    const char *line = cursor->at;
+    if (cursor->end - line < 6 || strncasecmp(line, "sep=", 4) || !is_one_of(line[5], "\r\n") ||
+        !(line[4] == '\t' || (ispunct((unsigned char)line[4]) && line[4] != '"')))
+        return;
+    cursor->separator = cursor->separator ? cursor->separator : line[4];
+    skip_line(cursor);
+}
+
+accy_status find_layout(struct table *table, accy_error *error) {
+    const struct read_options *options = table->options;
+    find_bounds(&table->body, options);
+    const char given[] = {table->body.separator, '\0'}, *separators = *given ? given : "\t;|, \n";
+    table->guessed = !*given;
     uint64_t number = 0;
-    bool named = options->column && !cli_number(options->column, &number);
-    *table = (struct table){cursor};
-    if (named && !options->separator && find_lone_name(cursor, options->column, &sample, table))
-        return ACCY_OK;
-    if (named && find_named(cursor, options->column, sample.reach, &header))
-        return take_named(&header, options, table, error);
-    return take_by_look(sample, options, table, error);
+    const char *name = options->column && !cli_number(options->column, &number) ? options->column : NULL;
+    table->body.separator = *given ? *given : WHOLE_LINES, table->column = name ? 0 : number - (number > 0);
+    struct record header =
+        name && !options->no_header ? find_header(table->body, name, separators, table) : (struct record){0};
+    if (header.cells)
+        return take_header(&header, name, table, error);
+    struct record first = first_record(table, separators);
+    header = options->no_header ? header : find_header(table->body, NULL, separators, table);
+    first = header.cells ? header : first;
+    /* A number past the last column may be a column's name, such as a year. */
+    if (options->column && !options->no_header && (!number || number > first.cells) &&
+        match_name(first, options->column, &(uint64_t){0}))
+        return take_header(&first, options->column, table, error);
+    table->least = table->width = first.cells;
+    TRY(header.cells ? take_header(&header, NULL, table, error) : ACCY_OK);
+    if (options->column && first.cells && (name || !number || number > table->width)) {
+        set_error(error, ACCY_ERR_FILE, "there is no column '%s'%s: they count from 1 to %" PRIu64,
+                  options->column, header.cells ? "" : ", and no header", table->width);
+        return list_columns(header, options->column, error);
+    }
+    if (first.cells && !header.cells && options->column_flag)
+        TRY(check_headless(table, &first, error));
+    if (header.cells && !options->header)
+        cli_note("%s: taking line %" PRIu64 " as a header", options->name, header.start.line);
+    return options->column ? ACCY_OK : take_unnamed(&header, below(&first).cells, table, error);
 }

@@ -28,10 +28,21 @@ accy_status ndarray_allocate(struct ndarray *array, struct arena *arena, accy_er
                        : fail(error, ACCY_ERR_MEMORY, "out of host memory for %" PRIu64 " values", count);
 }
 
-static accy_status convert_elements(const struct ndarray *from, const struct ndarray *to, accy_error *error) {
+accy_status ndarray_allow_nulls(struct ndarray *array, struct arena *arena, accy_error *error) {
+    size_t size = ndarray_count(array) / 8 + 1;
+    if (!(array->validity = arena_alloc(arena, size)))
+        return out_of_memory(error);
+    memset(array->validity, 0xff, size);
+    return ACCY_OK;
+}
+
+static accy_status convert_elements(const struct ndarray *from, const struct ndarray *to, bool exact,
+                                    accy_error *error) {
     for (uint64_t i = 0, count = ndarray_count(from); i < count; i++) {
-        uint64_t bits = element_bits(from->data, from->type, i), converted = 0;
-        if (!convert_bits(from->type, bits, to->type, &converted)) {
+        uint64_t bits = ndarray_has(from, i) ? element_bits(from->data, from->type, i) : 0, converted = 0,
+                 back = 0;
+        if (!convert_bits(from->type, bits, to->type, &converted) ||
+            (exact && (!convert_bits(to->type, converted, from->type, &back) || back != bits))) {
             char text[NUMBER_TEXT];
             int length = (int)format_number(from->type, bits, text);
             return fail(error, ACCY_ERR_FILE, "%.*s, at index %" PRIu64 ", does not fit %s", length, text, i,
@@ -42,13 +53,14 @@ static accy_status convert_elements(const struct ndarray *from, const struct nda
     return ACCY_OK;
 }
 
-accy_status ndarray_convert(struct ndarray *array, accy_type type, struct arena *arena, accy_error *error) {
+accy_status ndarray_convert(struct ndarray *array, accy_type type, bool exact, struct arena *arena,
+                            accy_error *error) {
     struct ndarray converted = *array;
     converted.type = type;
     converted.is_bool = false;
     if (type != array->type) {
         TRY(ndarray_allocate(&converted, arena, error));
-        TRY(convert_elements(array, &converted, error));
+        TRY(convert_elements(array, &converted, exact, error));
     }
     *array = converted;
     return ACCY_OK;

@@ -13,72 +13,44 @@ static const char codes[][3] = {[ACCY_U8] = "u1",  [ACCY_I8] = "i1",   [ACCY_U16
 static const char bool_code[] = "b1";
 
 struct header {
-    const char *at, *end; /* what is left to parse */
+    char text[4096]; /* room for the longest shape */
     char descr[32];
     bool fortran_order;
 };
 
-static bool take(struct header *header, const char *token) {
-    while (header->at < header->end && is_one_of(*header->at, " \t\r\n"))
-        header->at++;
-    size_t length = strlen(token);
-    if (length > (size_t)(header->end - header->at) || memcmp(header->at, token, length))
-        return false;
-    header->at += length;
-    return true;
-}
+/* Moves `at` past a match of the format, whose one conversion fills `into`. */
+#define SCAN(at, format, into) \
+    (length = 0, sscanf(at, format "%n", into, &length) == 1 && length && ((at) += length))
+#define QUOTE "%*1['\"]"
 
-static bool take_string(struct header *header, char *string, size_t size) {
-    if (!take(header, "'") && !take(header, "\""))
-        return false;
-    char quote = header->at[-1];
-    size_t length = 0;
-    for (; header->at < header->end && length < size; header->at++) {
-        char c = *header->at;
-        string[length++] = c == quote ? '\0' : c >= ' ' && c <= '~' ? c : '?';
-        if (c == quote)
-            return header->at++;
-    }
-    return false;
-}
-
-static bool take_shape(struct header *header, struct ndarray *array) {
-    if (!take(header, "("))
-        return false;
-    for (array->rank = 0; !take(header, ")"); array->rank++) {
-        const char *first = header->at;
-        uint64_t length = 0;
-        for (; header->at < header->end && is_digit(*header->at); header->at++)
-            length = saturating_add(saturating_mul(length, 10), (uint64_t)(*header->at - '0'));
-        if (header->at == first || array->rank == MAX_RANK)
-            return false;
-        array->shape[array->rank] = length;
-        (void)take(header, "L"); /* Python 2 wrote long integers so. */
-        if (!take(header, ",") && (header->at == header->end || *header->at != ')'))
-            return false;
-    }
+static const char *read_shape(const char *at, struct ndarray *array) {
+    char digits[32];
+    int length = 0;
+    /* Python 2 wrote an L after each. */
+    for (array->rank = 0; array->rank < MAX_RANK && SCAN(at, " %31[0-9]", digits); at += strspn(at, "L ,"))
+        if (!cli_number(digits, &array->shape[array->rank++]) || (*digits == '0' && digits[1]))
+            return "";
     if (!array->rank)
         array->shape[array->rank++] = 1;
-    return true;
+    return *at == ')' ? at + 1 : "";
 }
 
 static accy_status parse_header(struct header *header, struct ndarray *array, accy_error *error) {
-    bool valid = take(header, "{"), has_order = false;
-    while (valid && !take(header, "}")) {
-        char key[16];
-        if (!take_string(header, key, sizeof key) || !take(header, ":"))
-            key[0] = '\0';
-        if (same_text(key, "descr") && take(header, "["))
+    char key[16], order[8] = "";
+    const char *at = header->text + (*header->text == '{');
+    int length = 0;
+    for (; SCAN(at, " " QUOTE "%15[a-z_]" QUOTE " : ", key); at += strspn(at, " ,\t\r\n")) {
+        if (same_text(key, "descr") && *at == '[')
             return fail(error, ACCY_ERR_FILE, "it is a structured array; save one of its fields");
-        if (same_text(key, "descr"))
-            valid = take_string(header, header->descr, sizeof header->descr);
-        else if (same_text(key, "fortran_order"))
-            valid = has_order = (header->fortran_order = take(header, "True")) || take(header, "False");
-        else
-            valid = same_text(key, "shape") && take_shape(header, array);
-        (void)take(header, ",");
+        if (same_text(key, "shape") && *at == '(')
+            at = read_shape(at + 1, array);
+        else if (same_text(key, "descr") ? !SCAN(at, QUOTE "%31[^'\"]" QUOTE, header->descr)
+                                         : !same_text(key, "fortran_order") || !SCAN(at, "%7[A-Za-z]", order))
+            at = "";
     }
-    if (!valid || !has_order || !*header->descr || !array->rank)
+    header->fortran_order = same_text(order, "True");
+    if (*at != '}' || !(header->fortran_order || same_text(order, "False")) || !*header->descr ||
+        !array->rank)
         return fail(error, ACCY_ERR_FILE,
                     "its .npy header is not a dictionary of descr, fortran_order and shape");
     return ACCY_OK;
@@ -105,24 +77,23 @@ static accy_status find_header(struct bytes *bytes, struct header *header, accy_
         length = length << 8 | start[i - 1];
     if (prefix > bytes->size || length > bytes->size - prefix)
         return fail(error, ACCY_ERR_FILE, "it is truncated: it ends within its .npy header");
-    header->at = bytes->data + prefix;
-    header->end = bytes->data = header->at + length;
+    memcpy(header->text, bytes->data + prefix, min_u64(length, sizeof header->text - 1));
+    bytes->data += prefix + length;
     bytes->size -= prefix + length;
     return ACCY_OK;
 }
 
-static accy_status check_size(const struct ndarray *array, size_t size, const char *name, accy_error *error) {
+static accy_status check_size(const struct ndarray *array, size_t size, accy_error *error) {
     uint64_t needed = saturating_mul(ndarray_count(array), accy_type_size(array->type)), span = 1;
     for (uint32_t axis = 0; axis < array->rank; axis++)
         span = saturating_mul(span, max_u64(array->shape[axis], 1));
-    if (needed > size)
+    if (needed != size)
         return fail(error, ACCY_ERR_FILE,
-                    "it is truncated: its header claims %s%" PRIu64 " bytes of data, and it holds %zu",
+                    "%s: its header claims %s%" PRIu64 " bytes of data, and it holds %zu",
+                    needed > size ? "it is truncated" : "it holds more than one array",
                     needed == UINT64_MAX ? "over " : "", needed, size);
     if (span > MAX_ELEMENTS)
         return fail(error, ACCY_ERR_LIMIT, "its shape spans more than 2^40 values");
-    if (needed < size)
-        cli_note("%s: ignoring %" PRIu64 " bytes after the array", name, size - needed);
     return ACCY_OK;
 }
 
@@ -174,7 +145,9 @@ accy_status read_npy(struct bytes bytes, const struct read_options *options, str
     TRY(find_header(&bytes, &header, error));
     TRY(parse_header(&header, array, error));
     TRY(read_type(header.descr, array, error));
-    TRY(check_size(array, bytes.size, options->name, error));
+    TRY(check_size(array, bytes.size, error));
+    if (options->whole && array->rank > 1 && (options->column || options->flat))
+        return would_lose(error, "its other columns or its shape");
     for (uint32_t i = 0; i < array->rank; i++) {
         uint32_t axis = header.fortran_order ? i : array->rank - 1 - i;
         strides[axis] = stride;
@@ -190,7 +163,7 @@ accy_status read_npy(struct bytes bytes, const struct read_options *options, str
         memcpy(array->data, bytes.data, ndarray_count(array) * size);
     if (options->flat)
         ndarray_flatten(array);
-    return options->type ? ndarray_convert(array, options->type, arena, error) : ACCY_OK;
+    return options->type ? ndarray_convert(array, options->type, options->whole, arena, error) : ACCY_OK;
 }
 
 void write_npy(FILE *stream, const struct ndarray *array) {

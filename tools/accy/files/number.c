@@ -1,5 +1,7 @@
 #include "accy/files/number.h"
 
+#include <fenv.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -19,8 +21,11 @@ static bool take_sign(struct bytes *text) {
     return !take(text, "+") && (take(text, "-") || take(text, u8"\u2212"));
 }
 
-static bool spells(struct bytes text, const char *word) {
-    return text.size == strlen(word) && !strncasecmp(text.data, word, text.size);
+bool is_among(struct bytes text, const char *words) {
+    for (const char *end = NULL; (end = strchr(words, '|')); words = end + 1)
+        if ((size_t)(end - words) == text.size && !strncasecmp(words, text.data, text.size))
+            return true;
+    return false;
 }
 
 static size_t take_digits(struct bytes *text, struct number *number) {
@@ -40,8 +45,8 @@ static size_t take_digits(struct bytes *text, struct number *number) {
 }
 
 static bool take_groups(struct bytes *text, const char *other_mark, struct number *number) {
-    const char *const marks[] = {other_mark, "'", u8"\u00a0", u8"\u2009", u8"\u202f", u8"\u2019"};
-    for (size_t i = 0; i < COUNT(marks); i++)
+    const char *const marks[] = {other_mark, " ", "'", u8"\u00a0", u8"\u2009", u8"\u202f", u8"\u2019"};
+    for (size_t i = 0, before = text->size; i < COUNT(marks) && text->size == before; i++)
         while (take(text, marks[i])) {
             if (take_digits(text, number) != 3)
                 return false;
@@ -63,9 +68,10 @@ static bool take_exponent(struct bytes *text, struct number *number) {
 bool parse_number(struct bytes text, enum decimal_mark mark, struct number *number) {
     memset(number, 0, offsetof(struct number, digits));
     number->negative = take_sign(&text);
-    number->kind = spells(text, "nan")                               ? NOT_A_NUMBER
-                   : spells(text, "inf") || spells(text, "infinity") ? INFINITE
-                                                                     : FINITE;
+    number->kind = text.size < 3 || is_digit(*text.data) ? FINITE
+                   : is_among(text, "nan|")              ? NOT_A_NUMBER
+                   : is_among(text, "inf|infinity|")     ? INFINITE
+                                                         : FINITE;
     if (number->kind != FINITE)
         return true;
     size_t digits = take_digits(&text, number);
@@ -119,7 +125,7 @@ uint64_t float_bits(accy_type type, double value) {
 
 static bool round_to(accy_type type, double value, uint64_t *bits) {
     *bits = float_bits(type, value);
-    return *bits != float_bits(type, copysign(INFINITY, value));
+    return *bits != float_bits(type, copysign(INFINITY, value)) && (*bits & ~sign_bit(type));
 }
 
 static char *put_integer(char *text, bool negative, uint64_t magnitude) {
@@ -138,7 +144,15 @@ static char *put_integer(char *text, bool negative, uint64_t magnitude) {
 static double decimal_value(char *digits, char *end, int64_t exponent, accy_type type) {
     *end++ = 'e';
     *put_integer(end, exponent < 0, (uint64_t)llabs(exponent)) = '\0';
-    return type == ACCY_F32 ? strtof(digits, NULL) : strtod(digits, NULL);
+    if (!type_in(type, HALVES))
+        return type == ACCY_F32 ? strtof(digits, NULL) : strtod(digits, NULL);
+    /* Of the two doubles around it, the odd one is no tie, and rounds again as the decimal itself would. */
+    (void)fesetround(FE_DOWNWARD);
+    double below = strtod(digits, NULL);
+    (void)fesetround(FE_UPWARD);
+    double above = strtod(digits, NULL);
+    (void)fesetround(FE_TONEAREST);
+    return float_bits(ACCY_F64, below) & 1 ? below : above;
 }
 
 bool number_bits(struct number *number, accy_type type, uint64_t *bits) {
@@ -149,7 +163,7 @@ bool number_bits(struct number *number, accy_type type, uint64_t *bits) {
                    : number->kind == INFINITE   ? INFINITY
                                               : decimal_value(number->digits, number->digits + number->count,
                                                               number->exponent, type);
-    return round_to(type, number->negative ? -value : value, bits) || number->kind == INFINITE;
+    return round_to(type, number->negative ? -value : value, bits) || !number->count;
 }
 
 static bool is_negative(accy_type type, uint64_t bits) {
@@ -166,8 +180,13 @@ bool convert_bits(accy_type from, uint64_t bits, accy_type to, uint64_t *convert
         *converted = bits;
         return true;
     }
+    if (!is_float_type(from) && to != ACCY_F64 && fabs(value) >= 0x1p53) {
+        /* Cut to the digits of a double and made odd if that loses any, so that it rounds only once. */
+        uint64_t magnitude = integer_magnitude(from, bits), low = low_bits(64 - DBL_MANT_DIG);
+        value = copysign((double)((magnitude | ((magnitude & low) + low)) & ~low), value);
+    }
     if (is_float_type(to))
-        return round_to(to, value, converted) || isinf(value);
+        return round_to(to, value, converted) || isinf(value) || value == 0;
     if (!is_float_type(from))
         return integer_bits(is_negative(from, bits), integer_magnitude(from, bits), to, converted);
     return value == trunc(value) && fabs(value) < 0x1p64 &&

@@ -25,13 +25,16 @@ static inline bool is_digit(char c) {
 static inline bool is_one_of(char c, const char *set) {
     return c && strchr(set, c);
 }
+/* Whether the text is one of the words, each of which ends with '|', whatever its letter case. */
+bool is_among(struct bytes text, const char *words);
 
-/* Reads all of the text. The other mark, a no-break space or an apostrophe may group thousands. */
+/* Reads all of the text. The other mark, a space or an apostrophe may group thousands. */
 bool parse_number(struct bytes text, enum decimal_mark mark, struct number *number);
 /* False unless it is a whole number below 2^64 in size. */
 bool number_magnitude(const struct number *number, uint64_t *magnitude);
 uint64_t float_bits(accy_type type, double value);
-/* These two round floats to nearest, and give false for a value that is outside the type. */
+/* These two round floats to nearest, and give false for a value that is outside the type, or that would
+ * round to zero. */
 bool number_bits(struct number *number, accy_type type, uint64_t *bits);
 bool convert_bits(accy_type from, uint64_t bits, accy_type to, uint64_t *converted);
 

@@ -1,23 +1,23 @@
-/* Text as a table: its encoding, its cells, and which of them hold the wanted numbers. */
+/* Text as a table: its encoding, its cells, its layout and its rows. */
 #ifndef ACCY_TABLE_H
 #define ACCY_TABLE_H
 
 #include "accy/files/number.h"
 
+#include <inttypes.h>
+
 /* ---- encoding.c ---- */
 
-/* Drops a byte-order mark, turns UTF-16 and UTF-32 into UTF-8, and refuses what is not text. */
-accy_status decode_text(struct bytes *text, struct arena *arena, accy_error *error);
+accy_status transcode(struct bytes *text, const char *from, const char *to, struct arena *arena,
+                      accy_error *error);
+/* Gives UTF-8, and refuses what is not text. A byte-order mark stays, and overrules `encoding`. With neither,
+ * the bytes stay as they are, since numbers are the same in most encodings. */
+accy_status decode_text(struct bytes *text, const char **encoding, struct arena *arena, accy_error *error);
 
-/* Text for a message: cut short, and without control characters. */
-struct excerpt {
-    char text[64];
-};
-struct excerpt excerpt_of(struct bytes text);
+/* Text for a message: escaped, and cut short. */
+#define EXCERPT(bytes) cli_escape((bytes).data, (bytes).size, (char[64]){""}, 64)
 
 /* ---- cells.c ---- */
-
-enum { BLANKS = ' ', WHOLE_LINES = '\n' }; /* as separators */
 
 struct cursor {
     const char *at, *end;
@@ -35,50 +35,67 @@ struct cell {
 /* A line, or several where a quoted cell spans them. */
 struct record {
     struct cursor start;
+    const char *next; /* past its line end */
     uint64_t cells;
-    uint64_t lead;      /* the empty cells before the first that is not */
-    uint64_t reach;     /* the cells up to the last that is not empty */
-    struct cell wanted; /* empty if the record is too short */
+    uint64_t lead;             /* the empty cells before the first that is not */
+    uint64_t reach;            /* the cells up to the last that is not empty; 0 in a blank record */
+    struct cell first, wanted; /* the first that is not empty, and the one asked for, if it is there */
 };
+
+#define line_error(record, error, format, ...) \
+    fail(error, ACCY_ERR_FILE, "line %" PRIu64 ": " format, (record)->start.line, __VA_ARGS__)
 
 /* False once the record has ended. */
 bool next_cell(struct cursor *cursor, struct cell *cell);
-/* Skips blank records, and keeps cell number `wanted`. False at the end of the text. */
+/* Keeps cell number `wanted`. False at the end of the text. */
 bool next_record(struct cursor *cursor, uint64_t wanted, struct record *record);
 void skip_line(struct cursor *cursor);
+bool holds_any(struct cell cell, const char *characters);
 /* With either decimal mark. */
 bool is_number(struct cell cell);
 bool is_missing(struct cell cell, const struct read_options *options);
+bool is_placeholder(struct cell cell); /* such as NA, which programs write for a value that they lack */
 /* Whether it starts with a lone '#'. */
 bool has_comment_mark(const struct record *record);
 
-/* ---- separator.c ---- */
-
-/* Guesses are made from this many records. */
-enum { SAMPLE_RECORDS = 1000 };
-
-/* How the first records split. Those that hold a number speak for all, so that titles have no say. */
-struct sample {
-    char separator;
-    bool has_numbers;
-    uint64_t cells, reach; /* the commonest of each */
-    uint32_t agreeing;     /* the records with that many cells */
-    uint32_t numeric;      /* the records that hold nothing but numbers */
-    uint64_t least_lead, longest_reach;
-};
-struct sample take_sample(struct cursor cursor, char separator);
-/* Takes the separator from the options, from a first line that names it, or from the look of the text. */
-struct sample find_separator(struct cursor *cursor, const struct read_options *options);
-
 /* ---- layout.c ---- */
 
+enum { SAMPLE_RECORDS = 1000 }; /* in which the separator and the header show */
+
 struct table {
+    const struct read_options *options;
+    struct bytes text;    /* the whole file, decoded */
+    const char *encoding; /* of the file; NULL if it was not decoded */
     struct cursor body;
     enum { ONE_COLUMN, ALL_CELLS, LINES_AS_ROWS } takes;
     uint64_t column;
-    uint64_t width; /* the cells of a record; 0 if they may vary */
+    uint64_t least, width; /* the cells of a row; any number will do if `least` is 0 */
+    bool guessed;          /* no option or line named the separator */
+    bool has_header;
+    bool has_more; /* than the cells that it takes */
+    uint64_t rows, values, missing;
 };
-accy_status find_table(struct bytes text, const struct read_options *options, struct table *table,
-                       accy_error *error);
+accy_status find_layout(struct table *table, accy_error *error);
+
+/* ---- rows.c ---- */
+
+accy_status open_table(struct bytes bytes, const struct read_options *options, struct arena *arena,
+                       struct table *table, accy_error *error);
+
+/* Visits the cells that a table takes. Start it as {table, table->body}. */
+struct walk {
+    const struct table *table;
+    struct cursor cursor, cells;
+    struct record row;
+    uint64_t cells_left, rows;
+    uint64_t blank_line; /* of a row, since the one before this, that may be a null or may be spacing */
+    bool passed_text;
+};
+bool next_value(struct walk *walk, struct cell *cell);
+
+/* ---- text.c ---- */
+
+accy_status read_numbers(const struct table *table, struct arena *arena, struct ndarray *array,
+                         accy_error *error);
 
 #endif
