@@ -263,12 +263,10 @@ accy_status accy_tuning_resolve(const accy_tuning *tuning, const accy_tuning_key
 
 bool has_stale_winner(const accy_plan *plan, const accy_tuning *tuning, const accy_args *args,
                       accy_error *why) {
-    const accy_tuning_key key = {sizeof key,
-                                 .device = &plan->registry->device->info,
-                                 .problem = plan->problem,
-                                 .n = args->n,
-                                 .rows = args->rows,
-                                 .k = args->k};
+    accy_device_info device = plan->registry->device->info;
+    device.size = sizeof device;
+    const accy_tuning_key key = {sizeof key,   .device = &device,  .problem = plan->problem,
+                                 .n = args->n, .rows = args->rows, .k = args->k};
     const char *structure = NULL, *stale = NULL;
     return tuning && !plan->problem->structure &&
            resolve(tuning, &key, &structure, &stale, why) == ACCY_ERR_NO_MATCH && stale;
