@@ -67,7 +67,7 @@ accy_dep = declare_dependency(
 meson.override_dependency('accy', accy_dep)
 
 if standalone
-  install_headers('include/accy/accy.h', 'include/accy/ir.h', 'include/accy/pipeline.h', subdir: 'accy')
+  install_headers('include/accy/accy.h', 'include/accy/blocks.h', 'include/accy/ir.h', 'include/accy/pipeline.h', subdir: 'accy')
   import('pkgconfig').generate(
     libraries[0],
     libraries_private: system_deps,

@@ -10,9 +10,15 @@ struct pass_policy {
     uint32_t masks, look_back;
 };
 
+struct scan_policy {
+    uint32_t wide_threads;   /* of a tile of 64-bit integers */
+    bool prefetches_in_bulk; /* a tile with one instruction, not a line with each */
+};
+
 struct policy {
     const char *gpus, *evidence;
     uint32_t arch, shared_bytes; /* the least that it needs; the second is for one block */
+    struct scan_policy scan;
     struct pass_policy pass;
     uint32_t fused_up_to, hybrid_from;
 };

@@ -4,6 +4,7 @@
 #include "check/check.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 struct results {
@@ -63,12 +64,22 @@ static uint64_t checksum_difference(const void *user, uint64_t first, uint64_t e
     return difference;
 }
 
+/* A float sum is rounded as part of totals about as large as itself, or as a walk of steps up to 1000. */
+static bool sum_follows(const struct results *r, uint64_t i) {
+    accy_type type = r->workload->type;
+    uint64_t before = result_at(r, i - 1), added = input_at(r, 0, i - 1);
+    if (!type_in(type, FLOATS | HALVES))
+        return result_at(r, i) == ((before + added) & value_mask(type));
+    double sum = bits_to_double(type, before) + bits_to_double(type, added);
+    double slack = ldexp(fabs(sum) + 1000 * sqrt((double)(i % r->length)), 4 - (int)fraction_bits(type));
+    return fabs(bits_to_double(type, result_at(r, i)) - sum) <= slack;
+}
+
 static uint64_t count_wrong_sums(const void *user, uint64_t first, uint64_t end) {
     const struct results *r = user;
-    uint64_t wrong = 0, mask = value_mask(r->workload->type);
+    uint64_t wrong = 0;
     for (uint64_t i = first; i < end; i++)
-        wrong +=
-            result_at(r, i) != (i % r->length ? (result_at(r, i - 1) + input_at(r, 0, i - 1)) & mask : 0);
+        wrong += i % r->length ? !sum_follows(r, i) : result_at(r, i) != 0;
     return wrong;
 }
 

@@ -31,23 +31,24 @@ static inline void store_zeros(accy_builder *b, accy_val words, accy_val index) 
  * again only after another. */
 accy_val draw_ticket(accy_builder *b, accy_val counter, accy_ordering ordering);
 
-/* Combines two numbers, the earlier one first. */
-struct combiner {
-    accy_val (*combine)(accy_builder *b, const void *context, accy_val left, accy_val right);
-    const void *context;
-};
-/* The total of this lane and the `rank` just below it, where each rank is less than `lanes`. */
-accy_val scan_lanes(accy_builder *b, struct combiner with, accy_val value, accy_val rank, uint32_t lanes);
+struct monoid;
 
-/* The sum of any number over this lane and those below. */
+/* The total of the lanes below this one, if it is among the first `lanes`; and of the `rank` just below it.
+ */
+accy_val total_before_lane(const struct monoid *m, accy_val value, uint32_t lanes);
+accy_val total_before_rank(const struct monoid *m, accy_val value, accy_val rank);
+/* The total of each run of `lanes` neighbours: 32 or, if the monoid takes any order, a lower power of two. */
+accy_val total_of_lanes(const struct monoid *m, accy_val value, uint32_t lanes);
+
+/* The total of all threads; and that of those below this one, with that of all in `total`, if not NULL. Each
+ * passes one barrier. `scratch` is shared, holds a total for each warp, and may be written again only after
+ * another barrier. */
+accy_val total_of_block(const struct monoid *m, accy_val value, accy_val scratch);
+accy_val total_before_thread(const struct monoid *m, accy_val value, accy_val scratch, accy_val *total);
+
+/* The commonest uses of these, on any number. */
 accy_val warp_inclusive_sum(accy_builder *b, accy_val value);
-
-/* The least of any integer over each run of `lanes` neighbours, a power of two. */
 accy_val least_of_lanes(accy_builder *b, accy_val value, uint32_t lanes);
-
-/* The sum of any number over the threads below this one, and in `total`, if not NULL, over all. It passes
- * one barrier. `scratch` is shared, holds one such number for each warp, and may be written again only
- * after another barrier. */
 accy_val block_exclusive_sum(accy_builder *b, accy_val value, accy_val scratch, accy_val *total);
 
 /* The mask of the lanes whose u32 has the same low `bits` bits, from one ballot for each. */

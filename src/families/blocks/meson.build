@@ -1,1 +1,11 @@
-library_sources += files('bitonic.c', 'codec.c', 'collective.c', 'compound.c', 'merge_path.c', 'ports.c')
+library_sources += files(
+  'bitonic.c',
+  'codec.c',
+  'collective.c',
+  'compound.c',
+  'look_back.c',
+  'merge_path.c',
+  'monoid.c',
+  'ports.c',
+  'public.c',
+)

@@ -1,20 +1,22 @@
-/* A chain: the tiles of each row, which hand their totals on to later ones within one launch. */
+/* A chain: the tiles of a problem's rows, which blocks draw in order and link by look-back. */
 #ifndef ACCY_CHAIN_H
 #define ACCY_CHAIN_H
 
+#include "families/blocks/look_back.h"
 #include "families/families.h"
-#include "families/scan/monoid.h"
 
 /* ---- In a pipeline ---- */
 
-/* Declares and clears what tiles of `size` elements need to hand on `totals` numbers of `bytes` each. Of
- * segments, only those longer than the definition `longest_packed` get tiles. */
-void begin_chain(accy_pipeline *p, const accy_problem *problem, uint32_t size, uint32_t totals,
-                 uint32_t bytes);
+/* Declares and clears what tiles of `size` elements need. Of segments, only those longer than the definition
+ * `longest_packed` get tiles. */
+void begin_chain(accy_pipeline *p, const accy_problem *problem, uint32_t size);
 /* The arguments that list_tiles needs. */
-#define TILE_LIST "control ?= state, tile_rows?, tile_places?"
+#define TILE_LIST "chain?, tile_rows?, tile_places?"
 /* Launches a kernel that draws tiles. Where no row outgrows them, they may be smaller than the chain's. */
-void stage_chain(accy_pipeline *p, const accy_family *family, const accy_problem *problem, uint32_t threads);
+void stage_chain(accy_pipeline *p, const accy_family *family, const accy_problem *problem, uint32_t threads,
+                 uint32_t items);
+/* The turns that a warp takes in a tile. With more threads than this, two would not fit every GPU. */
+enum { MOST_TURNS = 2, MOST_THREADS_FOR_TWO_TURNS = 256 };
 
 /* ---- In a kernel ---- */
 
@@ -29,16 +31,13 @@ struct chain_tile {
     accy_val last;         /* whether it ends its row */
 };
 
-/* Opens the body of a loop that carries `turn`, at first the block's index, and leaves the loop once the
- * tiles run out. It passes one barrier. */
-struct chain_tile draw_tile(accy_builder *b, const accy_problem *problem, uint32_t size, accy_val *turn);
-
-/* Given each warp's total in its last lane, combines all that the row has before the warp into `count`
- * values. `which` tells a kernel's totals apart. It gives the row's total, but only in the first warp of the
- * last tile. It passes two barriers, or one if there are no values. */
-accy_val carry_into_warp(const struct monoid *m, const struct chain_tile *tile, uint32_t which,
-                         accy_val warp_total, accy_val *values, uint32_t count);
-/* Whether this is the one thread that should write such a total. */
+/* Builds the work for each tile that the block draws. It must look back. */
+void each_tile(accy_builder *b, const accy_instance *instance,
+               void (*work)(accy_builder *b, const accy_instance *instance, const struct chain_tile *tile));
+/* For the first or second of the totals that the tile hands on. */
+struct link link_of(const struct monoid *m, const accy_problem *problem, const struct chain_tile *tile,
+                    uint32_t which);
+/* Whether this is the one thread that should write a row's total. */
 accy_val holds_row_total(accy_builder *b, const struct chain_tile *tile);
 
 #endif

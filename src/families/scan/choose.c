@@ -17,36 +17,51 @@ static void stage_packed(accy_pipeline *p, const accy_problem *problem) {
                         "grid = ceil(rows, batch_rows * %u), " TILE_LIST, PACKED_WARPS);
 }
 
-/* A row that fills at most half a tile gets a smaller block. */
-static void stage_rows(accy_pipeline *p, const accy_problem *problem, uint32_t threads, uint64_t packed) {
-    ACCY_WHEN (p, "n <= longest_packed") {
-        stage_packed(p, problem);
-    }
-    for (uint32_t fewer = 2 * WARP_SIZE; fewer < threads; fewer *= 2) {
-        ACCY_WHEN (p, "n > %" PRIu64 " && n <= %u", packed, fewer * run_length(problem)) {
-            stage_chain(p, &scan_tiles_family, problem, fewer);
+/* A row that fills at most half a tile gets a smaller one, with a turn for each warp. A flat array has only
+ * the largest of those. */
+static void stage_rows(accy_pipeline *p, const accy_problem *problem, uint32_t threads, uint32_t items,
+                       uint64_t packed) {
+    uint32_t run = run_length(problem), half = threads * items / 2;
+    uint64_t least = 0;
+    if (problem->layout == ACCY_ROWS) {
+        ACCY_WHEN (p, "n <= longest_packed") {
+            stage_packed(p, problem);
         }
-        packed = (uint64_t)fewer * run_length(problem);
+        least = packed + 1;
     }
-    ACCY_WHEN (p, "n > %" PRIu64, packed) {
-        stage_chain(p, &scan_tiles_family, problem, threads);
+    for (uint32_t size = 2 * WARP_SIZE * run; size <= half; size *= 2) {
+        if (problem->layout == ACCY_FLAT && 2 * size <= half)
+            continue;
+        ACCY_WHEN (p, "n >= %" PRIu64 " && n <= %u", least, size) {
+            stage_chain(p, &scan_tiles_family, problem, size / run, run);
+        }
+        least = size + 1;
+    }
+    ACCY_WHEN (p, "n >= %" PRIu64, least) {
+        stage_chain(p, &scan_tiles_family, problem, threads, items);
     }
 }
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
-    uint32_t threads = (uint32_t)option_value(problem, OPTION_SCAN_THREADS),
-             in_warp = WARP_SIZE * run_length(problem);
-    uint64_t packed = min_u64(option_value(problem, OPTION_SCAN_PACKED_UP_TO), in_warp);
+    /* The tile of a sum that rounds shows in its result, so it is the same on every GPU and in every layout.
+     */
+    bool is_free = !totals_round(problem), segments = problem->layout == ACCY_SEGMENTS;
+    bool is_wide =
+        is_free && !segments && total_bytes(problem) == 8 && writes_keys(problem) && !problem->function.build;
+    uint32_t most = is_wide ? policy_of(p)->scan.wide_threads : MOST_THREADS_FOR_TWO_TURNS;
+    uint32_t threads = (uint32_t)option_or(problem, OPTION_SCAN_THREADS, most), run = run_length(problem);
+    uint32_t items = threads > most || (is_free && segments) ? run : MOST_TURNS * run;
+    uint64_t packed = min_u64(option_value(problem, OPTION_SCAN_PACKED_UP_TO), WARP_SIZE * run);
     bool works_on_nothing = port_type(problem, PORT_TOTALS, 0) || problem->count_type || problem->offset_type;
     accy_pipeline_define(p, "longest_packed", "%" PRIu64, packed);
-    begin_chain(p, problem, threads * run_length(problem), 1, total_bytes(problem));
+    begin_chain(p, problem, threads * items);
     ACCY_WHEN (p, works_on_nothing ? "rows" : "total") {
-        if (problem->layout == ACCY_SEGMENTS)
+        if (segments) {
             stage_packed(p, problem);
-        if (problem->layout == ACCY_ROWS)
-            stage_rows(p, problem, threads, packed);
-        else
-            stage_chain(p, &scan_tiles_family, problem, threads);
+            stage_chain(p, &scan_tiles_family, problem, threads, items);
+        } else {
+            stage_rows(p, problem, threads, items, packed);
+        }
     }
 }
 

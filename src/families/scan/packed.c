@@ -72,8 +72,12 @@ static accy_val scan_round(const struct runs *r, const struct batch *batch, accy
     accy_val before = total_before_rank(m, own, accy_select(b, accy_ne(b, left, 0), rank, 0));
     accy_val is_short = accy_eq(b, accy_and(b, accy_shr(b, batch->long_ones, row), 1), 0);
     accy_val ends_row = accy_and(b, accy_le(b, left, r->length), accy_lt(b, skipped, accy_max(b, length, 1)));
-    write_row_total(r, accy_and(b, ends_row, is_short),
-                    accy_add(b, batch->first, accy_cast(b, ACCY_U64, row)), combine_two(m, before, own));
+    if (port_type(r->problem, PORT_TOTALS, 0)) {
+        ACCY_GUARD_DO (b, accy_and(b, ends_row, is_short)) {
+            write_row_total(r, accy_add(b, batch->first, accy_cast(b, ACCY_U64, row)),
+                            combine_two(m, before, own));
+        }
+    }
     if (writes_keys(r->problem)) {
         accy_val out = accy_add(b, accy_shuffle(b, batch->out, row), accy_cast(b, ACCY_U64, skipped));
         scan_run(r, before, values);
@@ -83,7 +87,7 @@ static accy_val scan_round(const struct runs *r, const struct batch *batch, accy
 }
 
 static void scan_packed_body(accy_builder *b, const accy_instance *instance) {
-    struct runs r = runs_begin(b, instance->problem);
+    struct runs r = runs_begin(b, instance->problem, 0, 1);
     limit_registers(b, REGISTERS);
     uint32_t warps = instance->threads / WARP_SIZE;
     accy_val rows = scalar(b, "rows"), batch_rows = scalar(b, "batch_rows");

@@ -8,10 +8,12 @@ static uint32_t padded(uint32_t elements) {
     return elements * PADDED_ROW_BYTES / BANK_ROW_BYTES;
 }
 
-struct runs runs_begin(accy_builder *b, const accy_problem *problem) {
+struct runs runs_begin(accy_builder *b, const accy_problem *problem, uint32_t turn, uint32_t turns) {
     struct runs r = {monoid_of_problem(b, problem), problem, run_length(problem)};
-    accy_val staged = accy_shared(b, "staged", r.m.type, padded(accy_builder_threads(b) * r.length));
+    uint32_t all = padded(accy_builder_threads(b) * r.length);
+    accy_val staged = accy_shared(b, "staged", r.m.type, turns * all);
     r.staged = accy_slice(b, staged, accy_mul(b, warp_index(b), padded(WARP_SIZE * r.length)));
+    r.staged = accy_slice(b, r.staged, turn * all);
     return r;
 }
 
@@ -109,18 +111,28 @@ static accy_val moves_as_vectors(const struct runs *r, accy_val buffer, accy_val
                     accy_eq(b, accy_and(b, accy_misalignment(b, buffer), bytes - 1), 0));
 }
 
+static void load_vectors(const struct runs *r, accy_val own, uint32_t width, accy_val *total) {
+    accy_builder *b = r->m.b;
+    accy_type key = r->problem->keys->type;
+    accy_val values[LONGEST_RUN] = {{0}};
+    if (!total && key == r->m.type && key == r->m.result) {
+        for (uint32_t i = 0; i < r->length; i += width)
+            accy_copy_async(b, staged_for_lane(r, width), padded(i * WARP_SIZE), own, i * WARP_SIZE, width);
+        return;
+    }
+    for (uint32_t i = 0; i < r->length; i += width)
+        accy_load_vector(b, own, i * WARP_SIZE, values + i, width, input_ordering(r->problem));
+    for (uint32_t i = 0; i < r->length; i++)
+        values[i] = operand_from_key(&r->m, key, values[i]);
+    deposit(r, values, width, total);
+}
+
 static void load_stretch(const struct runs *r, accy_val first, accy_val count, accy_val *total) {
     accy_builder *b = r->m.b;
     accy_val keys = accy_slice(b, port(b, r->problem, PORT_KEYS_IN), first);
-    accy_type key = r->problem->keys->type;
-    uint32_t width = accy_type_size(key) == 8 ? 2 : vector_width(r);
+    uint32_t width = accy_type_size(r->problem->keys->type) == 8 ? 2 : vector_width(r);
     ACCY_GUARD_WITH (b, moves_as_vectors(r, keys, count, width), total, total != NULL) {
-        accy_val own = accy_slice(b, keys, accy_mul(b, accy_lane(b), width)), values[LONGEST_RUN] = {{0}};
-        for (uint32_t i = 0; i < r->length; i += width)
-            accy_load_vector(b, own, i * WARP_SIZE, values + i, width, input_ordering(r->problem));
-        for (uint32_t i = 0; i < r->length; i++)
-            values[i] = operand_from_key(&r->m, key, values[i]);
-        deposit(r, values, width, total);
+        load_vectors(r, accy_slice(b, keys, accy_mul(b, accy_lane(b), width)), width, total);
         accy_else(b);
         load_stripes(r, stripes_of_stretch(r, keys, count), total);
     }
@@ -208,10 +220,6 @@ void write_scattered(const struct runs *r, accy_val first, accy_val count, const
     write_stripes(r, stripes_of_scattered(r, PORT_KEYS_OUT, first, count));
 }
 
-void write_row_total(const struct runs *r, accy_val condition, accy_val row, accy_val total) {
-    if (!port_type(r->problem, PORT_TOTALS, 0))
-        return;
-    ACCY_GUARD_DO (r->m.b, condition) {
-        accy_store(r->m.b, port(r->m.b, r->problem, PORT_TOTALS), row, stored_total(&r->m, total));
-    }
+void write_row_total(const struct runs *r, accy_val row, accy_val total) {
+    accy_store(r->m.b, port(r->m.b, r->problem, PORT_TOTALS), row, stored_total(&r->m, total));
 }

@@ -16,7 +16,7 @@ static uint32_t stages_of(accy_plan *plan, const accy_args *args) {
 
 static void one_tile_takes_one_launch_and_no_workspace(void **state) {
     (void)state;
-    enum { TILE = 4096, BYTES = (TILE + 1) * sizeof(uint32_t) };
+    enum { TILE = 8192, BYTES = (TILE + 1) * sizeof(uint32_t) };
     accy_plan *plan = PLAN(ACCY_U32, .operation = ACCY_SCAN);
     void *in = device_array(host_array(BYTES), BYTES), *out = device_array(NULL, BYTES);
     uint64_t bytes = 1;
@@ -41,8 +41,9 @@ static void the_input_is_the_output_only_in_place(void **state) {
 /* It starts dirty, and is never cleared between runs. */
 static void one_workspace_serves_every_smaller_size(void **state) {
     (void)state;
-    enum { N = 2560, BYTES = N * sizeof(uint64_t) };
-    accy_plan *plan = PLAN(ACCY_U64, .operation = ACCY_SCAN, .flags = ACCY_TOTALS);
+    enum { N = 1100, BYTES = N * sizeof(uint64_t) };
+    accy_plan *plan =
+        PLAN(ACCY_U64, .operation = ACCY_SCAN, .flags = ACCY_TOTALS, .structure = "auto,threads=32");
     uint64_t *numbers = host_array(BYTES), *total = device_array(&(uint64_t){7}, sizeof *total);
     for (uint32_t i = 0; i < N; i++)
         numbers[i] = i + 1;

@@ -88,7 +88,8 @@ static void accumulate(const struct scan_trial *t, uint64_t *totals, uint64_t le
         return;
     }
     uint64_t run = total_type(t) == ACCY_F64 ? 8 : 16,
-             tile = run * option_value(t->problem, OPTION_SCAN_THREADS);
+             threads = option_or(t->problem, OPTION_SCAN_THREADS, 256);
+    uint64_t tile = run * threads * (threads <= 256 ? 2 : 1);
     join_parts(t, totals, length, 1, run);
     join_parts(t, totals, length, run, 32 * run);
     join_parts(t, totals, length, 32 * run, tile);

@@ -4,6 +4,8 @@
 
 #include "families/blocks/ports.h"
 
+#include <accy/blocks.h>
+
 struct monoid {
     accy_builder *b;
     accy_type result, type; /* in memory, and in a register */
@@ -17,8 +19,12 @@ struct monoid {
     bool rounds;
 };
 
+static inline bool totals_round(const accy_problem *problem) {
+    return problem->combine == ACCY_SUM && type_in(problem->result_type, FLOATS | HALVES);
+}
 struct monoid monoid_of_problem(accy_builder *b, const accy_problem *problem);
-struct monoid builtin_monoid(accy_builder *b, accy_type result, accy_combine combine);
+/* One that is grouped in the fastest way, as if it did not round. */
+struct monoid exact_monoid(accy_builder *b, accy_type result, accy_combine combine);
 /* Whether no order or grouping changes the result. */
 static inline bool takes_any_order(const struct monoid *m) {
     return !m->rounds && !m->function.build;
@@ -30,10 +36,7 @@ void prepend_total(const struct monoid *m, accy_val before, accy_val *values, ui
 accy_val operand_from_key(const struct monoid *m, accy_type key, accy_val loaded);
 accy_val stored_total(const struct monoid *m, accy_val total);
 
-/* All lanes take part in these. The total of the lanes below this one, if it is among the first `lanes`; of
- * the `rank` lanes just below it; and of all 32. */
-accy_val total_before_lane(const struct monoid *m, accy_val value, uint32_t lanes);
-accy_val total_before_rank(const struct monoid *m, accy_val value, accy_val rank);
-accy_val total_of_warp(const struct monoid *m, accy_val value);
+/* A shared array of totals, whose name meets no other's. */
+accy_val shared_for(const struct monoid *m, const char *use, uint32_t count);
 
 #endif
