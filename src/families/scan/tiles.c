@@ -5,7 +5,7 @@
 #include "families/scan/scan.h"
 
 /* Totals of 32 bits wait for the look-back in registers. Wider ones are parked in shared memory, where more
- * bytes fit. */
+ * bytes fit, and so is the first of two stretches that round, whose folds need the registers. */
 enum { REGISTERS = 64, REGISTERS_WHEN_PARKED = 40 };
 
 /* What a warp takes of a tile in one turn. */
@@ -14,6 +14,7 @@ struct stretch {
     accy_val in, out; /* u64 */
     accy_val count;   /* an i32, which may be past either end of the stretch */
     accy_val busy;
+    bool parked;
 };
 
 struct share {
@@ -22,16 +23,20 @@ struct share {
     struct link link;
 };
 
-static struct stretch stretch_of_warp(struct runs r, const struct chain_tile *tile, uint32_t turn) {
+static struct stretch stretch_of_warp(struct runs r, const struct chain_tile *tile, uint32_t turn,
+                                      uint32_t turns) {
     accy_builder *b = r.m.b;
     uint32_t earlier_turns = turn * accy_builder_threads(b) * r.length;
     accy_val first = accy_mul(b, warp_index(b), WARP_SIZE * r.length),
              skipped = accy_cast(b, ACCY_U64, first);
     accy_val count = accy_sub(b, accy_bitcast(b, ACCY_I32, accy_sub(b, tile->count, first)), earlier_turns);
     /* A flat array has too few idle warps to be worth a test. */
-    return (struct stretch){r, accy_add(b, accy_add(b, tile->in, skipped), earlier_turns),
-                            accy_add(b, accy_add(b, tile->out, skipped), earlier_turns), count,
-                            accy_or(b, accy_gt(b, count, 0), r.problem->layout == ACCY_FLAT)};
+    return (struct stretch){r,
+                            accy_add(b, accy_add(b, tile->in, skipped), earlier_turns),
+                            accy_add(b, accy_add(b, tile->out, skipped), earlier_turns),
+                            count,
+                            accy_or(b, accy_gt(b, count, 0), r.problem->layout == ACCY_FLAT),
+                            total_bytes(r.problem) == 8 || (r.m.rounds && turn + 1 < turns)};
 }
 
 #define EACH_STRETCH(s, share) \
@@ -68,10 +73,6 @@ static void reduce_tile(accy_builder *b, const struct share *share) {
     look_back(&share->link, totals, share->turns, false);
 }
 
-static bool parks(const accy_problem *problem) {
-    return total_bytes(problem) == 8;
-}
-
 /* What a lane keeps of a stretch while it waits. */
 enum { WARP_TOTAL, BEFORE_RUN, VALUES, HELD = VALUES + LONGEST_RUN };
 
@@ -79,11 +80,11 @@ static void read_stretch(accy_builder *b, const struct stretch *s, accy_val *hel
     const struct monoid *m = &s->r.m;
     for (uint32_t i = 0; i < HELD; i++)
         held[i] = m->identity;
-    ACCY_GUARD_WITH (b, s->busy, held, VALUES + (parks(s->r.problem) ? 0 : s->r.length)) {
+    ACCY_GUARD_WITH (b, s->busy, held, VALUES + (s->parked ? 0 : s->r.length)) {
         accy_val run_total = read_run(&s->r, held + VALUES);
         held[BEFORE_RUN] = total_before_lane(m, run_total, WARP_SIZE);
         held[WARP_TOTAL] = combine_two(m, held[BEFORE_RUN], run_total);
-        if (m->rounds && !parks(s->r.problem))
+        if (m->rounds && !s->parked)
             scan_run(&s->r, held[BEFORE_RUN], held + VALUES);
     }
 }
@@ -94,11 +95,11 @@ static void finish_stretch(accy_builder *b, const struct share *share, const str
     const struct monoid *m = share->link.m;
     accy_val *values = held + VALUES;
     ACCY_GUARD_DO (b, s->busy) {
-        if (parks(s->r.problem))
+        if (s->parked)
             read_run(&s->r, values);
         if (!m->rounds)
             scan_run(&s->r, combine_two(m, before, held[BEFORE_RUN]), values);
-        else if (parks(s->r.problem))
+        else if (s->parked)
             scan_run(&s->r, held[BEFORE_RUN], values);
         if (m->rounds) {
             prepend_total(m, before, values, s->r.length);
@@ -128,7 +129,7 @@ static void work_on_tile(accy_builder *b, const accy_instance *instance, const s
     const accy_problem *problem = instance->problem;
     struct share share = {.turns = instance->items / run_length(problem)};
     for (uint32_t turn = 0; turn < share.turns; turn++)
-        share.of[turn] = stretch_of_warp(runs_begin(b, problem, turn, share.turns), tile, turn);
+        share.of[turn] = stretch_of_warp(runs_begin(b, problem, turn, share.turns), tile, turn, share.turns);
     share.link = link_of(&share.of->r.m, problem, tile, 0);
     (writes_keys(problem) ? scan_tile : reduce_tile)(b, &share);
     if (port_type(problem, PORT_TOTALS, 0)) {
@@ -140,8 +141,8 @@ static void work_on_tile(accy_builder *b, const accy_instance *instance, const s
 
 static void scan_tiles_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
-    bool is_lean =
-        parks(problem) && instance->threads > MOST_THREADS_FOR_TWO_TURNS && !problem->function.build;
+    bool is_lean = total_bytes(problem) == 8 && instance->threads > MOST_THREADS_FOR_TWO_TURNS &&
+                   !problem->function.build;
     limit_registers(b, is_lean ? REGISTERS_WHEN_PARKED : REGISTERS);
     each_tile(b, instance, work_on_tile);
 }
