@@ -105,6 +105,10 @@ typedef struct accy_context_options {
     const char *tuning_path;   /* a table written by `accy tune` */
     uint32_t oracle_arch;      /* the GPU whose kernels and limits the oracle takes, such as 75; default 90 */
     uint32_t primary;          /* take the GPU's primary context, even where another is current */
+    /* The oracle calls it as a run advances, on the run's thread, with estimates: the share that is done,
+     * which rises to 1, and the time left. It must not use the context. A GPU's runs do not call it. */
+    void (*progress)(void *user, double share, double seconds_left);
+    void *progress_user;
 } accy_context_options;
 
 typedef struct accy_device_info {

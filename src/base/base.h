@@ -90,6 +90,9 @@ bool is_safe_name(const char *name, const char *separators);
 uint64_t hash_text(uint64_t hash, const char *text);
 uint64_t hash_number(uint64_t hash, uint64_t number);
 
+/* Since some fixed time. It never falls. */
+double wall_seconds(void);
+
 /* SplitMix64: advances the state and gives the next number. */
 uint64_t random_next(uint64_t *state);
 

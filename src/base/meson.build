@@ -1,5 +1,6 @@
 library_sources += files(
   'arena.c',
+  'clock.c',
   'error.c',
   'hash.c',
   'replace.c',

@@ -7,6 +7,8 @@
 struct device {
     const struct device_ops *ops;
     accy_device_info info;
+    void (*progress)(void *user, double share, double seconds_left); /* only an oracle has one */
+    void *progress_user;
 };
 
 /* A kernel loaded on a device. */
@@ -76,6 +78,9 @@ accy_status device_open(const accy_context_options *options, struct device **dev
 accy_status cuda_device_open(const accy_context_options *options, struct device **device, accy_error *error);
 accy_status oracle_device_open(const accy_context_options *options, struct device **device,
                                accy_error *error);
+/* An oracle's launch, which tells the follower how far it has got. */
+accy_status oracle_device_launch(struct device *device, struct module *module, uint32_t blocks,
+                                 const struct launch_arg *args, struct follower follower, accy_error *error);
 /* Later launches on an oracle add to the counters, until it is given NULL. For one thread at a time. */
 void oracle_device_count(struct device *device, struct oracle_counters *counters);
 

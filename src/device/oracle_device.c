@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* As on a GPU, so that accesses fall into the same sectors. */
 enum { ALIGNMENT = 256 };
@@ -201,11 +200,9 @@ static uint32_t oracle_share(struct device *device, void *stream) {
 static accy_status oracle_time(struct device *device, void *stream, accy_status (*work)(void *, accy_error *),
                                void *user, double *seconds, accy_error *error) {
     (void)device, (void)stream;
-    struct timespec start = {0}, end = {0};
-    (void)clock_gettime(CLOCK_MONOTONIC, &start);
+    double start = wall_seconds();
     TRY(work(user, error));
-    (void)clock_gettime(CLOCK_MONOTONIC, &end);
-    *seconds = (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+    *seconds = wall_seconds() - start;
     return ACCY_OK;
 }
 
@@ -233,15 +230,22 @@ static void oracle_unload(struct device *device, struct module *module) {
     free(module);
 }
 
-static accy_status oracle_run(struct device *device, struct module *module, uint32_t blocks,
-                              const struct launch_arg *args, void *stream, accy_error *error) {
-    (void)stream;
+accy_status oracle_device_launch(struct device *device, struct module *module, uint32_t blocks,
+                                 const struct launch_arg *args, struct follower follower, accy_error *error) {
     struct oracle_device *oracle = oracle_of(device);
     const struct oracle_module *loaded = (struct oracle_module *)module;
     struct written *written[ACCY_MAX_PARAMS];
     for (uint32_t i = 0; i < loaded->kernel->param_count; i++)
         written[i] = args[i].bytes ? written_of(oracle, args[i].value, args[i].bytes) : NULL;
-    return oracle_launch(&oracle->options, loaded->program, blocks, args, written, error);
+    struct oracle_options options = oracle->options;
+    options.follower = follower;
+    return oracle_launch(&options, loaded->program, blocks, args, written, error);
+}
+
+static accy_status oracle_run(struct device *device, struct module *module, uint32_t blocks,
+                              const struct launch_arg *args, void *stream, accy_error *error) {
+    (void)stream;
+    return oracle_device_launch(device, module, blocks, args, (struct follower){0}, error);
 }
 
 void oracle_device_count(struct device *device, struct oracle_counters *counters) {
@@ -292,6 +296,8 @@ accy_status oracle_device_open(const accy_context_options *options, struct devic
                                       .shared_bytes_per_block = shared_bytes_of(arch),
                                       .name = "oracle"}};
     oracle->options = (struct oracle_options){options->oracle_seed, options->oracle_unchecked, NULL};
+    oracle->device.progress = options->progress;
+    oracle->device.progress_user = options->progress_user;
     oracle->fell_back = options->device == ACCY_DEVICE_AUTO;
     pthread_mutex_init(&oracle->lock, NULL);
     *device = &oracle->device;

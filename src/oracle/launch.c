@@ -102,7 +102,8 @@ accy_status oracle_launch(const struct oracle_options *options, const struct pro
                             .random = hash_text(options->seed, program->kernel->name),
                             .checked = !options->unchecked,
                             .layout = record_layout_for(program->kernel, blocks),
-                            .counters = options->counters};
+                            .counters = options->counters,
+                            .follower = options->follower};
     bool ready = set_up(&launch, args, written);
     fenv_t hosts_mode = enter_default_float_mode();
     accy_status status = ready ? run_grid(&launch) : out_of_memory(error);

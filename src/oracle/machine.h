@@ -129,6 +129,8 @@ struct launch {
     struct record_layout layout;
     struct page_table pages;
     struct oracle_counters *counters;
+    struct follower follower;
+    uint64_t moved[ACCY_MAX_PARAMS][2]; /* for it: the bytes of each buffer that were loaded, and stored */
 };
 
 /* The lanes of a warp's load, store or atomic that reach one region, in the order of their turns. */

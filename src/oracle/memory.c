@@ -195,6 +195,9 @@ accy_status run_access(struct launch *launch, struct warp *warp) {
             continue;
         if (launch->counters)
             count_access(launch->counters, &access);
+        if (launch->follower.see && access.buffer->space == SPACE_GLOBAL)
+            launch->moved[access.region - warp->block->regions][access.inst->op != OP_LOAD] +=
+                (uint64_t)access.count * access.bytes;
         if (launch->seeded && access.inst->ordering >= ACCY_RELAXED)
             shuffle_turns(launch, &access);
         TRY(check_access(launch, warp, &access));

@@ -21,10 +21,17 @@ struct oracle_counters {
     uint64_t barriers;                       /* once for each block */
 };
 
+/* Is told, now and then, about what share of a launch is done. */
+struct follower {
+    void (*see)(void *user, double share);
+    void *user;
+};
+
 struct oracle_options {
     uint64_t seed;
     bool unchecked;
     struct oracle_counters *counters; /* that launches add to, or NULL */
+    struct follower follower;
 };
 
 /* A kernel made ready to run. The kernel must outlive it. */

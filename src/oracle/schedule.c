@@ -1,6 +1,8 @@
 /* Keeps several blocks in flight, and gives their warps turns in the order that the seed decides. */
 #include "oracle/machine.h"
 
+#include <math.h>
+
 enum {
     LONGEST_BURST = 6,       /* stretches that one block may have in a row */
     LONGEST_STRETCH = 256,   /* rounds */
@@ -132,6 +134,24 @@ static accy_status check_finished(const struct launch *launch) {
     return ACCY_OK;
 }
 
+/* Blocks that all stay resident loop over their work, and most go once through each of their large buffers.
+ * With grid barriers they go through them an unknown number of times. */
+static double share_done(const struct scheduler *s) {
+    const struct launch *launch = s->launch;
+    const struct region *buffers = launch->in_flight->regions;
+    if (launch->blocks > launch->resident)
+        return (double)(s->started - min_u64(s->started, launch->resident)) / launch->blocks;
+    uint64_t largest = 1;
+    double share = 0;
+    for (uint32_t i = 0; i < launch->kernel->param_count; i++)
+        largest = max_u64(largest, buffers[i].bytes);
+    for (uint32_t i = 0; i < launch->kernel->param_count; i++)
+        if (buffers[i].bytes > largest / 4)
+            share = fmax(share, (double)max_u64(launch->moved[i][0], launch->moved[i][1]) /
+                                    (double)buffers[i].bytes);
+    return launch->kernel->cooperative ? share / (share + 2) : fmin(share, 0.99);
+}
+
 /* Bursts of uneven length let later blocks overtake earlier ones. */
 accy_status run_grid(struct launch *launch) {
     struct scheduler s = {.launch = launch};
@@ -143,6 +163,8 @@ accy_status run_grid(struct launch *launch) {
         for (uint32_t i = 0; i < launch->resident; i++)
             for (uint32_t left = 1 + draw(launch, 1 + draw(launch, LONGEST_BURST)); left; left--)
                 TRY(run_stretch(&s, &launch->in_flight[(first + i) % launch->resident]));
+        if (launch->follower.see)
+            launch->follower.see(launch->follower.user, share_done(&s));
     }
     return check_finished(launch);
 }

@@ -34,7 +34,7 @@ struct bounds {
 /* The frame must have its pipeline, multiprocessors and scalars. */
 void bounds_start(struct bounds *bounds, struct facts *facts);
 void bounds_start_call(struct bounds *callee, struct bounds *caller, const struct step *call);
-struct range bounds_of(struct bounds *bounds, uint32_t node);
+struct range bounds_of(struct bounds *bounds, uint32_t id);
 /* Adds what follows from a when or repeat being entered, and gives the mark for bounds_leave. */
 uint32_t bounds_enter(struct bounds *bounds, const struct step *step);
 void bounds_leave(struct bounds *bounds, uint32_t mark);

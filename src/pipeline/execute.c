@@ -270,7 +270,9 @@ accy_status pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, const
 }
 
 accy_status accy_pipeline_run(accy_pipeline *p, const accy_pipeline_args *args, accy_error *error) {
-    return pipeline_run(p, args, &(struct observer){0}, error);
+    struct run_progress progress;
+    struct observer observer = progress_observer(&progress, p ? p->registry->device : NULL);
+    return pipeline_run(p, args, &observer, error);
 }
 
 accy_status pipeline_rehearse(struct frame *frame, const struct policy *policy,

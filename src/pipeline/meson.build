@@ -12,6 +12,7 @@ library_sources += files(
   'parse.c',
   'problem.c',
   'profile.c',
+  'progress.c',
   'registry.c',
   'survey.c',
   'validate.c',

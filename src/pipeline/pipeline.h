@@ -325,6 +325,16 @@ static inline const char *stage_name(const struct stage *stage) {
     return stage->artifact ? stage->artifact->member.family.name : "fill";
 }
 
+/* ---- progress.c ---- */
+
+struct run_progress {
+    const struct device *device;
+    double total, done, current; /* costs: of the run, of its finished stages and of this one */
+    double start, reported;
+};
+/* For one run. It does nothing unless the device, which may be NULL, reports progress. */
+struct observer progress_observer(struct run_progress *progress, const struct device *device);
+
 /* ---- watch.c ---- */
 
 /* The name of the buffer that holds an address, among those that a node may be part of. */
@@ -350,7 +360,7 @@ accy_status check_requirement(const struct frame *frame, const struct step *step
 /* What a run on the device can only flag, as the error of a run that waits. */
 accy_status status_error(uint32_t bits, accy_error *error);
 /* Checks the arguments of a run on host arrays, and gives the most device memory that it would take. */
-accy_status pipeline_host_bytes(accy_pipeline *p, const accy_pipeline_args *args, uint64_t *bytes,
+accy_status pipeline_host_bytes(accy_pipeline *p, const accy_pipeline_args *theirs, uint64_t *bytes,
                                 accy_error *error);
 /* Of the operands and results among the frame's buffers. */
 accy_status check_overlaps(const struct frame *frame, accy_error *error);

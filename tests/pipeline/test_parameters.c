@@ -15,6 +15,11 @@ static accy_val distance(accy_builder *b, const accy_val *args, void *user) {
     return accy_abs(b, accy_sub(b, args[0], accy_load_parameter(b, ACCY_I32, offsetof(struct block, pivot))));
 }
 
+static accy_val is_nearer(accy_builder *b, const accy_val *args, void *user) {
+    accy_val first = distance(b, args, user);
+    return accy_lt(b, first, distance(b, args + 1, user));
+}
+
 static accy_val is_high(accy_builder *b, const accy_val *args, void *user) {
     (void)user;
     accy_val least = accy_load_parameter(b, ACCY_I64, offsetof(struct block, least));
@@ -40,6 +45,7 @@ static void keys_follow_their_parameters(void **state) {
     const accy_problem problems[] = {{0, ACCY_SORT, keys},
                                      {0, ACCY_SORT, keys, .structure = "onesweep"},
                                      {0, ACCY_SORT, keys, 2},
+                                     {0, ACCY_SORT, keys + 1, .function = {is_nearer}},
                                      {0, ACCY_TOP_K, keys}};
     int32_t in[N], out[2][N];
     struct pair want[N];

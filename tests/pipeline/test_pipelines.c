@@ -326,11 +326,60 @@ static void a_profile_gives_each_stage_its_cost(void **state) {
     accy_free(context, out);
 }
 
+static void looping_body(accy_builder *b, const accy_instance *instance) {
+    accy_val dst = accy_param(b, "dst", ACCY_I32, ACCY_WRITE), n = accy_param(b, "n", ACCY_U32, ACCY_SCALAR);
+    ACCY_FOLD (b, i, accy_thread(b), n, instance->threads, NULL, 0) {
+        accy_store_as(b, dst, i, 1, ACCY_RELAXED);
+    }
+}
+
+struct reports {
+    uint32_t count;
+    double share, widest_step, seconds_left;
+};
+
+static void keep_report(void *user, double share, double seconds_left) {
+    struct reports *reports = user;
+    assert_true(share > reports->share && share <= 1 && seconds_left >= 0);
+    double step = share - reports->share;
+    *reports = (struct reports){reports->count + 1, share,
+                                step > reports->widest_step ? step : reports->widest_step, seconds_left};
+}
+
+/* Each is a single launch: of more blocks than are resident, and of blocks that loop. */
+static void progress_rises_within_a_launch(void **state) {
+    (void)state;
+    enum { N = 100000 };
+    static int32_t numbers[N];
+    accy_context *reporting = NULL;
+    accy_registry *own = NULL;
+    struct reports reports;
+    const accy_context_options options = {sizeof options, on_oracle() ? ACCY_DEVICE_ORACLE : ACCY_DEVICE_CUDA,
+                                          .progress = keep_report, .progress_user = &reports};
+    accy_family looping = {sizeof looping, .name = "looping", .body = looping_body, .flags = ACCY_ANY_GRID};
+    assert_ok(accy_context_create(&options, &reporting, &error));
+    assert_ok(accy_registry_create(reporting, &own, &error));
+    for (int loops = 0; loops < 2; loops++) {
+        accy_pipeline *p = accy_pipeline_create(own, "long", 1);
+        accy_pipeline_scalar(p, "n");
+        accy_pipeline_buffer(p, ACCY_RESULT, "dst", ACCY_I32, "n");
+        accy_pipeline_fill(p, 0, "dst");
+        accy_pipeline_stage(p, loops ? &looping : &add_family, NULL, loops ? "" : "src = dst, amount = 1");
+        reports = (struct reports){0};
+        assert_ok(accy_pipeline_run_host(p, ARGS((N), (numbers)), &error));
+        assert_true(on_oracle() ? reports.share == 1 && reports.seconds_left == 0 && reports.widest_step < 0.5
+                                : !reports.count);
+    }
+    accy_registry_destroy(own);
+    accy_context_destroy(reporting);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         registry_test(expressions_have_their_values),
         registry_test(steps_repeat_choose_and_slice),
         registry_test(a_profile_gives_each_stage_its_cost),
+        cmocka_unit_test(progress_rises_within_a_launch),
         registry_test(intermediates_that_never_meet_share_space),
         registry_test(runs_on_device_memory_check_their_arguments),
         registry_test(a_call_needs_buffers_that_are_large_enough),

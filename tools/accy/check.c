@@ -54,12 +54,15 @@ static bool is_wanted(const struct suite *suite, char **names) {
 
 static accy_status run_suites(accy_context *context, char **names, accy_error *error) {
     accy_device_info info = {sizeof info};
-    uint32_t passed = 0, failed = 0;
+    uint32_t passed = 0, failed = 0, wanted = 0, done = 0;
+    for (uint32_t i = 0; suite_at(i); i++)
+        wanted += is_wanted(suite_at(i), names);
     TRY(accy_context_info(context, &info, error));
     for (uint32_t i = 0; suite_at(i); i++) {
         if (!is_wanted(suite_at(i), names))
             continue;
         struct run run = {{context, (enum effort)effort, seed, report, &run}, suite_at(i)->name};
+        cli_steps_done(done++, wanted);
         cli_progress("%s", run.suite);
         suite_at(i)->run(&run.checker);
         cli_progress_clear();

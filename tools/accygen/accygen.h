@@ -50,7 +50,7 @@ extern const struct cli_option shape_options[];
 bool has_shape(void);
 bool is_one_run(void);
 /* Where --k goes when it is no choice of a kernel's. */
-void set_shape_k(uint64_t k);
+void set_shape_k(uint64_t value);
 /* Adds the selection to a bundle that has started, for the shape if there is one. */
 accy_status add_selection(struct bundle *bundle, const struct selection *selection, accy_error *error);
 

@@ -90,6 +90,10 @@ void cli_note(const char *format, ...) PRINTF(1);
 /* Rewrites one line on standard error, if that is a terminal. Clear it before printing results. */
 void cli_progress(const char *format, ...) PRINTF(1);
 void cli_progress_clear(void);
+/* The line then ends in the share done and the time left: of one run, as a context's `progress`, or of the
+ * command's steps, which overrule that once there are several. */
+void cli_run_progress(void *user, double share, double seconds_left);
+void cli_steps_done(uint64_t done, uint64_t total);
 
 /* ---- output.c ---- */
 

@@ -69,6 +69,7 @@ accy_status cli_open_context(const accy_context_options *options, accy_context *
     accy_context_options ours = options ? *options : (accy_context_options){0};
     accy_device_info info = {sizeof info};
     ours.size = sizeof ours;
+    ours.progress = isatty(STDERR_FILENO) ? cli_run_progress : NULL;
     TRY(read_device_name(&ours, error));
     TRY(create_with_table(&ours, context, error));
     if (ours.device == ACCY_DEVICE_AUTO && !accy_context_info(*context, &info, NULL) &&

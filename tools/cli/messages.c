@@ -58,16 +58,52 @@ void cli_note(const char *format, ...) {
     (void)fprintf(stderr, "%s: %s\n", program_name, cli_escape(text, strlen(text), shown, sizeof shown));
 }
 
-void cli_progress(const char *format, ...) {
-    char text[128], shown[80]; /* A line that wrapped could not be rewritten. */
-    va_list args;
+static struct {
+    char label[56]; /* A line that wrapped could not be rewritten. */
+    double share, seconds_left;
+    double drawn_at, steps_began;
+    bool has_steps;
+} progress;
+
+static void draw_progress(void) {
     if (!isatty(STDERR_FILENO))
         return;
+    unsigned long seconds = (unsigned long)(progress.seconds_left + 0.5);
+    (void)fprintf(stderr, "\r%s", progress.label);
+    if (progress.share > 0)
+        (void)fprintf(stderr, ": %u%%, %lu:%02lu left", (unsigned)(100 * progress.share), seconds / 60,
+                      seconds % 60);
+    (void)fputs("\033[K", stderr);
+    progress_shown = true;
+}
+
+void cli_progress(const char *format, ...) {
+    char text[128];
+    va_list args;
     va_start(args, format);
     (void)vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    (void)fprintf(stderr, "\r%s\033[K", cli_escape(text, strlen(text), shown, sizeof shown));
-    progress_shown = true;
+    cli_escape(text, strlen(text), progress.label, sizeof progress.label);
+    progress.share = progress.has_steps ? progress.share : 0;
+    draw_progress();
+}
+
+void cli_run_progress(void *user, double share, double seconds_left) {
+    (void)user;
+    if (progress.has_steps || !progress_shown || (wall_seconds() < progress.drawn_at + 0.1 && share < 1))
+        return;
+    progress.share = share;
+    progress.seconds_left = seconds_left;
+    progress.drawn_at = wall_seconds();
+    draw_progress();
+}
+
+void cli_steps_done(uint64_t done, uint64_t total) {
+    progress.steps_began = done ? progress.steps_began : wall_seconds();
+    progress.has_steps = total > 1;
+    progress.share = (double)done / (double)total;
+    progress.seconds_left =
+        done ? (wall_seconds() - progress.steps_began) * (double)(total - done) / (double)done : 0;
 }
 
 void cli_progress_clear(void) {

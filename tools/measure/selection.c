@@ -75,11 +75,17 @@ struct visitor {
     const struct selection *selection;
     accy_context *context;
     uint64_t least, most; /* elements; a least of 0 gives each workload one size */
+    bool counting;        /* it only counts the trials */
+    uint64_t done, total;
 };
 
-static accy_status visit_trial(const struct visitor *v, struct workload w, accy_error *error) {
+static accy_status visit_trial(struct visitor *v, struct workload w, accy_error *error) {
     struct trial trial;
     accy_error cause;
+    v->total += v->counting;
+    if (v->counting)
+        return ACCY_OK;
+    cli_steps_done(v->done++, v->total);
     accy_status status = trial_create(v->context, &w, &trial, &cause);
     status = status ? status : v->selection->visit(&trial, &cause);
     trial_destroy(&trial);
@@ -88,7 +94,7 @@ static accy_status visit_trial(const struct visitor *v, struct workload w, accy_
     return status ? fail(error, status, "%s, %s: %s", w.name, size_text(&w).text, cause.message) : ACCY_OK;
 }
 
-static accy_status visit_sizes(const struct visitor *v, const struct workload *w, accy_error *error) {
+static accy_status visit_sizes(struct visitor *v, const struct workload *w, accy_error *error) {
     if (!v->least)
         return visit_trial(v, workload_elements(w) > v->most ? with_elements(w, v->most) : *w, error);
     uint64_t first = min_u64(max_u64(v->least, w->rows ? w->n : w->k), v->most);
@@ -117,8 +123,13 @@ static accy_status visit_workloads(const struct selection *selection, accy_conte
 
     uint32_t failures = 0, count = 0;
     accy_status status = ACCY_OK;
-    for (; name_at(selection, count); count++) {
-        struct workload w;
+    struct workload w;
+    v.counting = true;
+    for (uint32_t i = 0; name_at(selection, i); i++) {
+        TRY(find_workload(name_at(selection, i), &w, error));
+        TRY(visit_sizes(&v, &w, error));
+    }
+    for (v.counting = false; name_at(selection, count); count++) {
         TRY(find_workload(name_at(selection, count), &w, error));
         if (visit_sizes(&v, &w, error)) {
             status = error->status;

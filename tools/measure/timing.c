@@ -3,15 +3,8 @@
 #include "engine/engine.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum { LEAST_SAMPLES = 3, MOST_SAMPLES = 101 };
-
-static double wall_seconds(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static int compare_doubles(const void *x, const void *y) {
     return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);

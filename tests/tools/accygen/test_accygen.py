@@ -1,7 +1,7 @@
 """test_accygen.py ACCYGEN AWKWARD: accygen's command line, and the text that it writes."""
 
 # The tests of a C library should not need pytest.
-# ruff: noqa: PT009
+# ruff: noqa: PT009, PT027
 
 import json
 import re

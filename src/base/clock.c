@@ -1,0 +1,9 @@
+#include "base/base.h"
+
+#include <time.h>
+
+double wall_seconds(void) {
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
