@@ -192,8 +192,8 @@ static accy_status repeat(struct walk *walk, struct frame *frame, uint32_t at, u
 /* The oracle runs a stage at once, so a fault is that stage's. It names the innermost that a user wrote. */
 static accy_status blame(struct walk *walk, const struct frame *frame, const struct step *step,
                          accy_status status) {
-    if (status != ACCY_ERR_FAULT || !walk->error || walk->blamed || !walk->device->ops->watch ||
-        is_accys_own(frame->pipeline))
+    if (status != ACCY_ERR_FAULT || walk->mode != RUN || !walk->error || walk->blamed ||
+        !walk->device->ops->watch || is_accys_own(frame->pipeline))
         return status;
     accy_error cause = *walk->error;
     walk->blamed = true;
