@@ -1,6 +1,6 @@
 /* Turns a table's winners into branches of a plan's pipeline, so that a run looks nothing up. */
 #include "engine/tuning.h"
-#include "families/blocks/codec.h"
+#include "families/sort/sort.h"
 
 #include <inttypes.h>
 
@@ -33,10 +33,7 @@ static accy_status workspace_of(const accy_problem *problem, const char *structu
 static uint64_t promised_workspace(const accy_problem *problem, const uint64_t *extents) {
     uint64_t elements =
         saturating_mul(extents[EXTENT_N], problem->layout == ACCY_ROWS ? extents[EXTENT_ROWS] : 1);
-    uint64_t key = key_bytes(problem->keys);
-    uint64_t element =
-        key * (writes_keys(problem) ? 1 : 2) + problem->value_bytes + accy_type_size(problem->index_type);
-    return problem->operation == ACCY_SORT ? saturating_mul(elements, 2 * element + 1) / 2 : 0;
+    return problem->operation == ACCY_SORT ? saturating_mul(elements, 2 * spare_bytes(problem) + 1) / 2 : 0;
 }
 
 accy_status check_frugal(const accy_problem *problem, const char *structure, const uint64_t *extents,

@@ -19,7 +19,12 @@
 #define OPTIONS(X) \
     X(PLAIN_THREADS, "threads", 32, 1024, 32, 1024, "threads in a block") \
     \
-    X(SORT_FUSED_UP_TO, "fused_up_to", 0, ANY, 1, CHOSEN, "the most elements to sort in one launch") \
+    X(SORT_SMALL_UP_TO, "small_up_to", 0, ANY, 1, CHOSEN, "the most elements to give to filter or sample") \
+    X(SORT_FILTER_UP_TO, "filter_up_to", 0, 1 << 15, 1, CHOSEN, "the longest row to give to filter") \
+    \
+    X(SMALL_THREADS, "threads", 256, 1024, 256, CHOSEN, "threads in the block that sorts a bucket", TOGETHER(512, 1024)) \
+    X(SMALL_ITEMS, "items", 4, 16, 1, CHOSEN, "the most elements in each of them", TOGETHER(4, 8, 16)) \
+    X(SMALL_BUCKETS, "buckets", 1, 512, 1, 512, "the most buckets in a row") \
     \
     X(PASS_THREADS, "threads", 256, 1024, 32, CHOSEN, "threads in a tile", TOGETHER(256, 384, 512)) \
     X(PASS_BLOCKS, "blocks", 1, 8, 1, CHOSEN, "tiles that a multiprocessor should hold", TOGETHER(2, 3)) \

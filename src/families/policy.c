@@ -3,13 +3,13 @@
 
 static const struct policy policies[] = {
     {"Volta and Turing", "guessed", 70, 64 << 10, .scan = {256}, .pass = {384, 2, 0, 1},
-     .fused_up_to = 1 << 19, .hybrid_from = 1 << 20},
+     .sort = {1 << 14, 1 << 19}, .hybrid_from = 1 << 20},
     {"Ampere, Ada and Blackwell with 99 KB", "guessed", 80, 99 << 10, .scan = {256}, .pass = {384, 2, 0, 1},
-     .fused_up_to = 1 << 19, .hybrid_from = 1 << 20},
-    {"A100 and Orin", "guessed", 80, 163 << 10, .scan = {512}, .pass = {384, 2, 0, 1}, .fused_up_to = 1 << 19,
-     .hybrid_from = 1 << 20},
+     .sort = {1 << 15, 1 << 19}, .hybrid_from = 1 << 20},
+    {"A100 and Orin", "guessed", 80, 163 << 10, .scan = {512}, .pass = {384, 2, 0, 1},
+     .sort = {1 << 15, 1 << 20}, .hybrid_from = 1 << 20},
     {"Hopper, and Blackwell with 227 KB", "measured on an H100", 90, 227 << 10, .scan = {512, true},
-     .pass = {384, 2, 0, 1}, .fused_up_to = 1 << 19, .hybrid_from = 1 << 20},
+     .pass = {384, 2, 0, 1}, .sort = {1 << 15, 1 << 21}, .hybrid_from = 1 << 20},
 };
 
 const struct policy *policy_at(uint32_t index) {

@@ -15,12 +15,18 @@ struct scan_policy {
     bool prefetches_in_bulk; /* a tile with one instruction, not a line with each */
 };
 
+/* Where the default sort changes its structure. Shared memory may end a structure's reach sooner. */
+struct sort_policy {
+    uint32_t filter_up_to, sample_up_to; /* elements in a row, and in all rows */
+};
+
 struct policy {
     const char *gpus, *evidence;
     uint32_t arch, shared_bytes; /* the least that it needs; the second is for one block */
     struct scan_policy scan;
     struct pass_policy pass;
-    uint32_t fused_up_to, hybrid_from;
+    uint32_t hybrid_from;
+    struct sort_policy sort;
 };
 
 /* NULL past the last. */

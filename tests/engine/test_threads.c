@@ -143,7 +143,7 @@ static int check_all_is_unloaded(void **state) {
 
 static const accy_key u32_key = {sizeof u32_key, ACCY_U32};
 static const accy_problem sort_problem = {sizeof sort_problem, ACCY_SORT, &u32_key,
-                                          .structure = "auto,fused_up_to=6000"};
+                                          .structure = "auto,small_up_to=6000"};
 
 /* Odd workers prepare the plan and bring a workspace. The others share the pool, and trim it. */
 static accy_status sort_on_stream(struct worker *worker, uint32_t round, void **memory) {

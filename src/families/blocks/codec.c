@@ -154,3 +154,23 @@ accy_val key_code(accy_builder *b, const accy_key *key, struct raw_key element) 
         return code;
     return accy_and(b, code, accy_const(b, code_type(key), low_bits(code_bits(key))));
 }
+
+bool code_tells_key(const accy_key *key) {
+    return code_is_whole(key) && (!is_float(key->type) || key->float_order == ACCY_TOTAL_ORDER);
+}
+
+accy_val key_from_code(accy_builder *b, const accy_key *key, accy_val code, accy_val *lost) {
+    accy_type type = key->type, word = bits_type(type);
+    uint64_t all = value_mask(type), sign = type_in(type, SIGNED) || is_float(type) ? all / 2 + 1 : 0;
+    accy_val bits = accy_xor(b, code, accy_const(b, word, sign ^ (key->descending ? all : 0)));
+    *lost = accy_const(b, ACCY_PRED, 0);
+    if (!is_float(type))
+        return bits;
+    accy_val negative = sign_mask(b, type, bits), magnitude = accy_const(b, word, all / 2);
+    accy_val less = code_tells_key(key) ? bits : accy_add(b, bits, negative);
+    accy_val result = accy_xor(b, less, accy_and(b, negative, magnitude));
+    /* With the zeros tied, no number has the code 0, so it may be that of the NaNs. */
+    if (!code_tells_key(key))
+        *lost = accy_or(b, accy_eq(b, accy_and(b, bits, magnitude), 0), is_nan(b, type, result));
+    return result;
+}

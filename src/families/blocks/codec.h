@@ -35,6 +35,11 @@ void store_key(accy_builder *b, const accy_key *key, accy_val raw, accy_val inde
  * all ones, so padding must lose ties by its position. */
 accy_val key_code(accy_builder *b, const accy_key *key, struct raw_key element);
 
+/* Undoes key_code, for a key whose code is whole. Where several keys may share the code, `lost` is true and
+ * the result is of no use. That never happens if code_tells_key. */
+accy_val key_from_code(accy_builder *b, const accy_key *key, accy_val code, accy_val *lost);
+bool code_tells_key(const accy_key *key);
+
 /* Of a key whose code is whole: whether it is -0 or a NaN, in an order where those tie with other bits. */
 accy_val key_has_twins(accy_builder *b, const accy_key *key, struct raw_key element);
 

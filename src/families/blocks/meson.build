@@ -1,4 +1,5 @@
 library_sources += files(
+  'bin_sort.c',
   'bitonic.c',
   'codec.c',
   'collective.c',

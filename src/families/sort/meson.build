@@ -1,4 +1,4 @@
 library_sources += files('catalogue.c')
-foreach folder : ['onesweep', 'on_chip', 'multi_key']
+foreach folder : ['onesweep', 'on_chip', 'small', 'multi_key']
   subdir(folder)
 endforeach

@@ -5,12 +5,12 @@
 #include "support.h"
 
 enum {
-    PAST_ON_CHIP = 4097,        /* the shortest row that takes the radix sort */
-    PAST_FUSED = (1 << 19) + 1, /* and that takes a launch for each pass, by default */
+    PAST_ON_CHIP = 4097,        /* the shortest row that is spread over blocks */
+    PAST_SMALL = (1 << 21) + 1, /* and that takes a launch for each pass, by default */
     SORTING_KEYS = 2
 };
-/* Takes the path of PAST_FUSED elements from PAST_ON_CHIP on. */
-#define AS_IF_LARGE "auto,fused_up_to=0"
+/* Takes the path of PAST_SMALL elements from PAST_ON_CHIP on. */
+#define AS_IF_LARGE "auto,small_up_to=0"
 
 struct sorting {
     struct arrays arrays;

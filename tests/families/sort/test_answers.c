@@ -176,7 +176,7 @@ static void check_gaps(const char *structure, int64_t repeats) {
 static void gaps_between_segments_are_not_written(void **state) {
     (void)state;
     check_gaps(NULL, 1);
-    check_gaps(NULL, thorough ? PAST_FUSED : PAST_ON_CHIP);
+    check_gaps(NULL, thorough ? PAST_SMALL : PAST_ON_CHIP);
     check_gaps("multi_key", 1);
 }
 

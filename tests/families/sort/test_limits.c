@@ -84,11 +84,12 @@ static void check_smaller_counts(const char *structure, uint32_t key_count, uint
 static void one_workspace_serves_smaller_counts(void **state) {
     (void)state;
     check_smaller_counts(NULL, 1, 2560, thorough ? 1 : 256);
-    check_smaller_counts("auto,fused_up_to=6000", 1, 8200, thorough ? 41 : 1025);
+    check_smaller_counts("auto,small_up_to=6000", 1, 8200, thorough ? 41 : 1025);
     check_smaller_counts(NULL, 2, 5000, thorough ? 250 : 1250);
 }
 
-/* `copy` is the bytes for each element that the workspace may take, beyond half a byte. */
+/* `copy` is the bytes for each element that the workspace may take, beyond half a byte. A small sort may add
+ * a code and a position, but not take more than a sort of 2^21 elements may. */
 static void check_workspace_growth(const accy_problem *problem, uint64_t rows, uint64_t copy) {
     enum { FIXED_BYTES = 1 << 16, BYTES_PER_ROW = 1 << 14 };
     accy_plan *plan = NULL;
@@ -97,7 +98,9 @@ static void check_workspace_growth(const accy_problem *problem, uint64_t rows, u
     for (uint64_t n = 0; n < UINT64_C(1) << 34; n += n < 5000 ? 1 : n / 50) {
         assert_ok(accy_plan_workspace(plan, ACCY_STRUCT(accy_args, .n = n, .rows = rows), &bytes, &error));
         uint64_t total = problem->layout == ACCY_ROWS ? rows * n : n;
-        assert_in_range(bytes, before, total * copy + total / 2 + rows * BYTES_PER_ROW + FIXED_BYTES);
+        uint64_t large = max_u64(total, PAST_SMALL - 1), small = total * (copy + 12) + total / 2;
+        assert_in_range(bytes, before,
+                        min_u64(small, large * copy + large / 2) + rows * BYTES_PER_ROW + FIXED_BYTES);
         before = bytes;
     }
     accy_plan_destroy(plan);
@@ -108,6 +111,8 @@ static void workspace_grows_and_is_one_copy(void **state) {
     static const accy_key wide[] = {{sizeof(accy_key), ACCY_I64},
                                     {sizeof(accy_key), ACCY_F64, .nulls = ACCY_NULLS_LAST}};
     check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key), 1, 4);
+    check_workspace_growth(
+        ACCY_STRUCT(accy_problem, .keys = one_key, .flags = ACCY_IN_PLACE, .value_bytes = 4), 1, 4 + 4);
     check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = wide, .value_bytes = 4), 1, 8 + 4);
     check_workspace_growth(ACCY_STRUCT(accy_problem, .keys = one_key, .value_bytes = 16, .layout = ACCY_ROWS),
                            32, 4 + 16);
@@ -142,7 +147,7 @@ static void check_distant_rows(unsigned char *keys, uint64_t stride, const char 
 
 static void rows_may_lie_past_32_bits(void **state) {
     (void)state;
-    static const char *const structures[] = {"on_chip", "onesweep_fused", "onesweep", "multi_key"};
+    static const char *const structures[] = {"on_chip", "sample", "onesweep_fused", "onesweep", "multi_key"};
     uint64_t stride = (UINT64_C(1) << 32) + 5;
     void *keys = NULL;
     mallopt(M_PERTURB, 0); /* Meson has malloc fill what it gives, which here takes many seconds */

@@ -10,7 +10,7 @@ static bool thorough;
 
 static void every_type_sorts_in_every_shape(void **state) {
     (void)state;
-    const uint64_t shapes[][2] = {{thorough ? 100000 : 600, 8}, {1, thorough ? PAST_FUSED : PAST_ON_CHIP}};
+    const uint64_t shapes[][2] = {{thorough ? 100000 : 600, 8}, {1, thorough ? PAST_SMALL : PAST_ON_CHIP}};
     EACH_TYPE (type) {
         for (size_t i = 0; i < 2 * COUNT(shapes); i++) {
             bool argsort = i % 2;

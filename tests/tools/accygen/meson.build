@@ -14,7 +14,7 @@ test(
 headers = {}
 foreach name, options : {
   'digit': ['radix_digit_pairs', '--threads', '64'],
-  'tuned': ['sort,fused_up_to=20000', '--values', '4', '--in-place'],
+  'tuned': ['sort,small_up_to=20000', '--values', '4', '--in-place'],
   'pairs': ['sort', '--type', 'u32', '--values', '4'],
   'bounded': ['sort', '--type', 'u32', '--values', '4', '--max-n', '540000'],
   'top': ['topk', '--type', 'u32', '--layout', 'rows'],

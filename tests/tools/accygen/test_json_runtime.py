@@ -187,12 +187,12 @@ class Runs(unittest.TestCase):
             self.check_sort(program, 32769)
 
     def test_default_sort(self):
-        program = Program("--family sort,fused_up_to=20000")
+        program = Program("--family sort,small_up_to=20000")
         for n in (100, 10000, 30000):
             self.check_sort(program, n)
 
     def test_a_bound_is_required_and_gives_the_workspace(self):
-        program = Program("--family sort --max-n 6000")
+        program = Program("--family onesweep --max-n 6000")
         self.check_sort(program, 6000)
         self.assertLess(program.needed, program.json["workspace_bytes"])
         with self.assertRaisesRegex(ValueError, "exported for n up to 6000"):

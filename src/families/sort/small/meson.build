@@ -1,0 +1,1 @@
+library_sources += files('filter.c', 'job.c', 'sample.c', 'small.c')
