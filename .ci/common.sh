@@ -3,7 +3,8 @@
 #   $TOP      the checkout
 #   $BUILD    the main build (GCC), which need_build brings up to date
 #   $SCRATCH  an empty folder outside the checkout, removed when the step ends
-#   $CACHE    what steps share: other builds, the simulator
+#   $CACHE    what steps share: other builds, and what .ci/install fetches
+#   $RELEASE  the commit of the latest release
 #   $VENV     a virtual environment with .ci/requirements.txt
 # Steps run two at a time, so a step writes only to $SCRATCH or to a build of its own.
 set -euo pipefail
@@ -11,20 +12,15 @@ set -euo pipefail
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$TOP/build
 CACHE=$TOP/build-ci
+CUDA=$CACHE/cuda
+export RELEASE=c2382a9a0e31446536d456509d21b22fd1a50c6d
 export VENV=$CACHE/venv
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
 cd "$TOP"
 mkdir -p "$CACHE"
 
-export ACCY_PTXSIM=${ACCY_PTXSIM:-$TOP/../shared/ptxsim}
-export PTXSIM_CACHE=$CACHE/ptxas
-PATH=$PATH:$CACHE/nvdisasm/bin
-
-skip() {
-    echo "skipped: $*"
-    exit 77
-}
+export PTXSIM_CACHE=$CACHE/ptxas PATH=$CUDA/bin:$PATH C_INCLUDE_PATH=$CUDA/include
 
 die() {
     echo "$*" >&2
@@ -44,12 +40,22 @@ tracked() {
 }
 
 need_program() {
-    command -v "$1" >/dev/null || skip "$1 is not on PATH"
+    command -v "$1" >/dev/null || die "$1 is not on PATH: run .ci/install"
 }
 
 # configure FOLDER OPTION...: sets up a build with warnings as errors, unless it is there.
 configure() {
     [ -f "$1/build.ninja" ] || quietly meson setup -Dwerror=true "$@"
+}
+
+configure_main() {
+    CC=gcc configure "$BUILD" -Ddebug=false -Doptimization=2 -Dnvtx=enabled
+}
+
+# configure_clang FOLDER OPTION...: a second build, which takes its simulator from the main one.
+configure_clang() {
+    need_simulator
+    CC=clang configure "$@" -Ddebug=false -Db_lundef=false -Dsimulator="$BUILD/simulator"
 }
 
 # compile FOLDER [TARGET...]
@@ -60,25 +66,28 @@ compile() {
 # need_build [TARGET...]
 # shellcheck disable=SC2120 # Most steps want every target.
 need_build() {
-    configure "$BUILD"
+    configure_main
     compile "$BUILD" "$@"
 }
 
-# Succeeds with the simulator's build in $ACCY_PTXSIM_BUILD, if there is a way to have one.
-have_simulator() {
-    [ -f "${ACCY_PTXSIM_BUILD:-}/libcuda.so.1" ] && return
-    [ -x "$ACCY_PTXSIM/build.sh" ] && [ -f "${CUDA_HOME:-/usr/local/cuda}/include/cuda.h" ] || return 1
-    export ACCY_PTXSIM_BUILD=$CACHE/ptxsim
-    quietly "$ACCY_PTXSIM/build.sh" "$ACCY_PTXSIM_BUILD"
-}
-
 need_simulator() {
-    have_simulator || skip "the simulator needs its sources in ACCY_PTXSIM ($ACCY_PTXSIM) and the CUDA headers"
+    need_build tests/simulator/libcuda.so.1
 }
 
 # simulated COMMAND...: runs it with the simulator as the driver.
 simulated() {
-    LD_LIBRARY_PATH=$ACCY_PTXSIM_BUILD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
+    LD_LIBRARY_PATH=$BUILD/simulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
+}
+
+# on_four_ranks PROGRAM: of this machine, with no GPU.
+on_four_ranks() {
+    CUDA_VISIBLE_DEVICES='' timeout 300 mpirun -n 4 --host localhost:4 --allow-run-as-root --bind-to none \
+        --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 "$1"
+}
+
+# A shallow clone lacks it.
+need_release() {
+    git cat-file -e "$RELEASE" 2>/dev/null || quietly flock "$CACHE" git fetch origin "$RELEASE"
 }
 
 # Installs the main build under $PREFIX, and lets the shell, pkg-config and the loader find it.
@@ -95,7 +104,8 @@ need_installation() {
 # Builds the wheel, $WHEEL, and lets the Python of $VENV import it.
 need_wheel() {
     quietly flock "$VENV" env PATH="$VENV/bin:$PATH" python -m build --wheel --no-isolation --skip-dependency-check \
-        -Cbuild-dir="$CACHE/python" -Csetup-args=-Dwerror=true -o "$SCRATCH/wheel"
+        -Cbuild-dir="$CACHE/python" -Csetup-args=-Dwerror=true \
+        -Csetup-args=-Doptimization=2 -o "$SCRATCH/wheel"
     WHEEL=$(echo "$SCRATCH"/wheel/*.whl)
     python3 -m zipfile -e "$WHEEL" "$SCRATCH/site"
     export PYTHONPATH=$SCRATCH/site
