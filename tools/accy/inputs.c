@@ -17,7 +17,7 @@ const struct cli_option input_options[] = {
      .list = &types},
     {"--rows", NULL, "take each line of text as a row", .given = &common.rows},
     {"--flat", NULL, "take all the values of a table or array as one list", .given = &common.flat},
-    {"--separator", "C|tab|space|none",
+    {"--separator", "C|comma|tab|space|none",
      "what lies between the cells of text; by default, the header shows it", .text = &separator},
     {"--decimal", "auto|point|comma", "the decimal mark of text", .choice = &decimal},
     {"--encoding", "NAME", "of text with no byte-order mark, as iconv names it", .text = &common.encoding},
@@ -98,11 +98,13 @@ static accy_status check_repeats(const char *name, const struct cli_list *list, 
 static accy_status read_separator(accy_error *error) {
     common.separator = same_text(separator, "tab") || same_text(separator, "\\t")            ? '\t'
                        : same_text(separator, "space")                                       ? BLANKS
+                       : same_text(separator, "comma")                                       ? ','
                        : same_text(separator, "none")                                        ? WHOLE_LINES
                        : strlen(separator) == 1 && (*separator >= ' ' || *separator == '\t') ? *separator
                                                                                              : '\0';
     if (common.separator <= 0 || common.separator > '~' || common.separator == '"')
-        return usage_error(error, "--separator takes one character, tab, space or none, not '%s'", separator);
+        return usage_error(error, "--separator takes one character, comma, tab, space or none, not '%s'",
+                           separator);
     return ACCY_OK;
 }
 

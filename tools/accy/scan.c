@@ -69,6 +69,23 @@ static accy_status prepare(struct job *job, accy_type *type, accy_error *error) 
     return ACCY_OK;
 }
 
+static bool is_all_finite(const struct ndarray *array) {
+    for (uint64_t i = 0, count = ndarray_count(array); is_float_type(array->type) && i < count; i++)
+        if (!isfinite(bits_to_double(array->type, element_bits(array->data, array->type, i))))
+            return false;
+    return true;
+}
+
+/* Refuses a sum of finite floats that is not. */
+static accy_status run_totals(struct job *job, const struct ndarray *totals, accy_error *error) {
+    bool finite = combine == ACCY_SUM && is_all_finite(job->inputs);
+    TRY(job_run(job, error));
+    if (finite && !is_all_finite(totals))
+        return fail(error, ACCY_ERR_LIMIT, "a sum does not fit %s%s", accy_type_name(totals->type),
+                    totals->type == ACCY_F64 ? "" : "; --type f64 widens it");
+    return ACCY_OK;
+}
+
 /* A null gets the total so far. Only a minimum or maximum that has met no value yet stays null. */
 static void fill_nulls(const struct job *job) {
     for (uint64_t row = 0; job->inputs->validity && row < job->args.rows; row++) {
@@ -90,7 +107,7 @@ static accy_status scan(struct job *job, accy_error *error) {
         TRY(ndarray_convert(input, job->keys->type, true, &job->arena, error));
     job->columns->in = input->data;
     job->problem.flags = ACCY_IN_PLACE | (exclusive ? ACCY_EXCLUSIVE : 0);
-    TRY(job_run(job, error));
+    TRY(run_totals(job, input, error));
     fill_nulls(job);
     if (job_present(job, (struct stretch){0, ndarray_count(input)}) == ndarray_count(input))
         input->validity = NULL;
@@ -113,7 +130,7 @@ static accy_status reduce(struct job *job, accy_error *error) {
     totals.rank--;
     TRY(ndarray_allocate(&totals, &job->arena, error));
     job->args.totals = totals.data;
-    TRY(job_run(job, error));
+    TRY(run_totals(job, &totals, error));
     return job_write(job, OUT_RESULTS, totals, NULL, error);
 }
 
@@ -126,9 +143,8 @@ static accy_status run_reduce(char **paths, accy_error *error) {
 }
 
 #define TOTALS_DETAILS \
-    "A sum of integers is i64 or u64, and one past that is refused. Other totals have the type of the " \
-    "input. " \
-    "Nulls are left out, and a total that includes NaN is NaN."
+    "A sum of integers is i64 or u64, and other totals have the type of the input. A sum past its type is " \
+    "refused. Nulls are left out, and a total that includes NaN is NaN."
 
 const struct cli_command scan_command = {
     .name = "scan",

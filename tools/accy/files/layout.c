@@ -247,10 +247,11 @@ static accy_status check_headless(const struct table *table, const struct record
     if (!table->guessed || options->rows || table->column || !is_one_of(table->body.separator, ", ") ||
         !may_split_numbers(table, first))
         return ACCY_OK;
-    return fail(error, ACCY_ERR_FILE, "its %s, or --separator none for one number to a line",
-                table->body.separator == BLANKS
-                    ? "spaces may separate numbers or group digits; give --separator space"
-                    : "commas may separate numbers or lie within them; give --decimal comma, --separator ,");
+    return fail(
+        error, ACCY_ERR_FILE, "its %s, or --separator none for one number to a line",
+        table->body.separator == BLANKS
+            ? "spaces may separate numbers or group digits; give --separator space"
+            : "commas may separate numbers or lie within them; give --decimal comma, --separator comma");
 }
 
 /* ---- The choice of cells ---- */

@@ -7,23 +7,27 @@ static bool is_comment(const struct table *table, const struct record *record) {
            (table->body.separator == BLANKS || table->width < 2 || record->cells != table->width);
 }
 
-/* A cell that is such a word, or a first cell that starts or ends with one. */
+/* A cell that is such a word, or a label that starts or ends with one. The label is the first cell of text.
+ */
 static bool is_total(struct record row) {
     static const char totals[] =
         u8"total|totals|subtotal|totale|totaal|totalt|summe|gesamt|Итого|合計|合计|总计|";
-    struct bytes label = row.first.text, head = {label.data}, tail = {label.data + label.size};
-    if (row.cells < 2)
-        return false;
-    while (head.size < label.size && !is_one_of(head.data[head.size], " :"))
-        head.size++;
-    while (tail.size < label.size && !is_one_of(tail.data[-1], " -"))
-        tail.data--, tail.size++;
-    for (struct cell cell; next_cell(&row.start, &cell);)
-        if (cell.text.size > 4 && !is_digit(cell.text.data[1]) && is_among(cell.text, totals))
+    bool label = true;
+    for (struct cell cell; row.cells > 1 && next_cell(&row.start, &cell);) {
+        struct bytes text = cell.text, head = {text.data}, tail = {text.data + text.size};
+        if (!text.size || (is_digit(tail.data[-1]) && (is_digit(*text.data) || *text.data == '-')))
+            continue;
+        while (head.size < text.size && !is_one_of(head.data[head.size], " :"))
+            head.size++;
+        while (tail.size < text.size && !is_one_of(tail.data[-1], " -"))
+            tail.data--, tail.size++;
+        if (is_among(label ? head : text, totals) ||
+            (label && (is_among(tail, totals) ||
+                       (head.size + 1 >= text.size && is_among(head, "sum|all|average|mean|")))))
             return true;
-    return !is_digit(*label.data) &&
-           (is_among(head, totals) || is_among(tail, totals) ||
-            (head.size + 1 >= label.size && is_among(head, "sum|all|average|mean|")));
+        label = false;
+    }
+    return false;
 }
 
 bool next_value(struct walk *walk, struct cell *cell) {

@@ -69,10 +69,9 @@ struct table {
     struct cursor body;
     enum { ONE_COLUMN, ALL_CELLS, LINES_AS_ROWS } takes;
     uint64_t column;
-    uint64_t least, width; /* the cells of a row; any number will do if `least` is 0 */
-    bool guessed;          /* no option or line named the separator */
-    bool has_header;
-    bool has_more; /* than the cells that it takes */
+    uint64_t least, width;    /* the cells of a row; any number will do if `least` is 0 */
+    bool has_header, guessed; /* guessed: no option or line named the separator */
+    bool has_more;            /* than the cells that it takes */
     uint64_t rows, values, missing;
 };
 accy_status find_layout(struct table *table, accy_error *error);

@@ -15,27 +15,28 @@ static enum decimal_mark mark_shown(struct cell cell) {
     return point == comma ? DECIMAL_AUTO : point ? DECIMAL_POINT : DECIMAL_COMMA;
 }
 
-/* 1,234 may have a decimal mark or a mark of thousands, and among semicolons so may 1.234. In a list of
- * numbers, a comma may also separate them. */
+/* 1,234 may have a decimal mark or a mark of thousands. So may 1.234 among semicolons, and 1.230 beside 250,
+ * since what pads one number would pad the other. In a list of numbers, a comma may also separate them. */
 static accy_status find_mark(const struct table *table, enum decimal_mark *mark, accy_error *error) {
     struct walk walk = {table, table->body};
-    bool in_doubt = false, list = table->body.separator == BLANKS && !table->has_header && table->guessed;
-    for (struct cell cell; (!*mark || (list && !table->options->decimal)) && next_value(&walk, &cell);) {
-        bool comma = holds_any(cell, ",");
+    bool in_doubt = false, padded = false, bare = false;
+    bool list = table->body.separator == BLANKS && !table->has_header && table->guessed && !*mark;
+    for (struct cell cell; (!*mark || list) && next_value(&walk, &cell);) {
+        bool marked = holds_any(cell, ",."), comma = marked && holds_any(cell, ",");
         if (comma && list && !cell.quoted)
             return line_error(&walk.row, error,
                               "a comma may separate '%s' or lie within it; give --separator or --decimal",
                               EXCERPT(cell.text));
-        if (!*mark && holds_any(cell, ",."))
-            *mark = mark_shown(cell);
-        if (!*mark && !in_doubt && (comma || (table->body.separator == ';' && holds_any(cell, "."))) &&
-            is_number(cell))
-            in_doubt = line_error(&walk.row, error,
-                                  "the mark in '%s' may be decimal or may group thousands; give --decimal "
-                                  "point or --decimal comma",
-                                  EXCERPT(cell.text));
+        bare |= !bare && !marked && cell.text.size && *cell.text.data != '0' && is_number(cell);
+        if (*mark || !marked || (*mark = mark_shown(cell)) || !is_number(cell))
+            continue;
+        if (!in_doubt && !padded)
+            (void)line_error(&walk.row, error, "the mark in '%s' may be decimal or may group thousands; %s",
+                             EXCERPT(cell.text), "give --decimal point or --decimal comma");
+        in_doubt |= comma || table->body.separator == ';';
+        padded |= cell.text.data[cell.text.size - 1] == '0';
     }
-    *mark = *mark || in_doubt ? *mark : DECIMAL_POINT;
+    *mark = *mark || in_doubt || (padded && bare) ? *mark : DECIMAL_POINT;
     return *mark ? ACCY_OK : ACCY_ERR_FILE;
 }
 
@@ -80,14 +81,11 @@ static accy_status convert_cell(const struct walk *walk, struct cell cell, enum 
     const struct read_options *options = walk->table->options;
     struct number number;
     if (!parse_number(cell.text, mark, &number))
-        return line_error(
-            &walk->row, error, "'%s' is not a number%s", EXCERPT(cell.text),
-            is_number(cell) ? mark == DECIMAL_COMMA ? " with a decimal comma; --decimal sets the mark"
-                                                    : " with a decimal point; --decimal sets the mark"
-            : walk->rows == 1 && !walk->table->has_header
-                ? "; --header or --skip passes lines above the data, and --missing names a word that means "
-                  "no value"
-                : "; --missing names a word that means no value, and --skip or --skip-last passes lines");
+        return line_error(&walk->row, error, "'%s' is not a number%s", EXCERPT(cell.text),
+                          is_number(cell) ? " with the decimal mark of the others; --decimal sets the mark"
+                          : walk->rows == 1 && !walk->table->has_header
+                              ? "; --header or --skip passes it, and --missing names a word for a null"
+                              : "; --missing names a word for a null, and --skip-last passes footnotes");
     if (array->type_guessed && array->type == ACCY_F64 && rounds_an_integer(&number))
         return line_error(&walk->row, error,
                           "no integer type holds all the values, and f64 would round %s; %s f64 allows that",
@@ -96,9 +94,7 @@ static accy_status convert_cell(const struct walk *walk, struct cell cell, enum 
         return line_error(&walk->row, error, "%s does not fit %s", EXCERPT(cell.text),
                           accy_type_name(array->type));
     if (options->whole && !keeps_digits(cell, &number, array->type, *bits))
-        return line_error(&walk->row, error,
-                          "an output would replace it, and lose digits of %s; name another file",
-                          EXCERPT(cell.text));
+        return would_lose(error, "digits of its numbers, which --by would keep");
     return ACCY_OK;
 }
 
@@ -137,9 +133,8 @@ accy_status read_numbers(const struct table *table, struct arena *arena, struct 
     }
     if (options->totals != KEEP && table->takes == ONE_COLUMN && fabs(sum - last) < 1e-9 * fabs(last) &&
         stands_apart(&walk, first_lead, parts))
-        return line_error(&walk.row, error,
-                          "%s is the sum of the rows above; give --skip-last 1 or --totals keep",
-                          EXCERPT(cell.text));
+        return line_error(&walk.row, error, "%s is the sum of the rows above; give %s", EXCERPT(cell.text),
+                          "--skip-last 1 or --totals keep");
     return ACCY_OK;
 }
 
