@@ -20,6 +20,8 @@ struct cuda_device {
     void *pool;                  /* NULL where the driver or the device has none */
     pthread_mutex_t lock;        /* of the lists; never held while compiling or waiting */
     struct cuda_module *modules; /* the newest first */
+    void *modules_by_text;       /* a tree of them, for tsearch */
+    uint32_t idle_modules;       /* those that nothing uses */
     struct mark *marks, *next_to_reuse;
 };
 
@@ -37,8 +39,6 @@ accy_status cuda_load(struct device *device, const accy_kernel *kernel, struct m
 void cuda_unload(struct device *device, struct module *module);
 accy_status cuda_launch(struct device *device, struct module *module, uint32_t blocks,
                         const struct launch_arg *args, void *stream, accy_error *error);
-/* The modules that nothing uses. */
-uint32_t cuda_idle_modules(const struct cuda_device *cuda);
 /* Unloads all but the newest `keep` of them, once the launches so far have ended. */
 cu_result cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep);
 

@@ -1,6 +1,7 @@
 /* Compiling, caching and launching kernels. Modules are cached by their text, and outlive their plans. */
 #include "device/cuda.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 struct cuda_module {
@@ -50,15 +51,23 @@ static accy_status compile(const struct cuda_device *cuda, const char *entry, st
     return ACCY_OK;
 }
 
+static int compare_texts(const void *x, const void *y) {
+    return strcmp(((const struct cuda_module *)x)->ptx, ((const struct cuda_module *)y)->ptx);
+}
+
 /* Takes the text. NULL if memory runs out. */
 static struct cuda_module *find_or_add(struct cuda_device *cuda, const accy_kernel *kernel, char *ptx) {
-    struct cuda_module *module = cuda->modules;
-    while (module && !same_text(module->ptx, ptx))
-        module = module->next;
-    if (module || !(module = malloc(sizeof *module))) {
-        free(ptx);
-        return module;
+    struct cuda_module *module = malloc(sizeof *module), *const *found = NULL;
+    if (module) {
+        module->ptx = ptx;
+        found = tsearch(module, &cuda->modules_by_text, compare_texts);
     }
+    if (!found || *found != module) {
+        free(ptx);
+        free(module);
+        return found ? *found : NULL;
+    }
+    cuda->idle_modules++;
     *module = (struct cuda_module){.next = cuda->modules,
                                    .ptx = ptx,
                                    .threads = kernel->threads,
@@ -80,7 +89,7 @@ accy_status cuda_load(struct device *device, const accy_kernel *kernel, struct m
     pthread_mutex_lock(&cuda->lock);
     struct cuda_module *found = find_or_add(cuda, kernel, ptx);
     if (found)
-        found->users++;
+        cuda->idle_modules -= !found->users++;
     pthread_mutex_unlock(&cuda->lock);
     if (!found)
         return out_of_memory(error);
@@ -104,6 +113,8 @@ cu_result cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep) {
             link = &module->next;
         } else {
             *link = module->next;
+            tdelete(module, &cuda->modules_by_text, compare_texts);
+            cuda->idle_modules--;
             module->next = dropped;
             dropped = module;
         }
@@ -117,18 +128,11 @@ cu_result cuda_drop_idle_modules(struct cuda_device *cuda, uint32_t keep) {
     return result;
 }
 
-uint32_t cuda_idle_modules(const struct cuda_device *cuda) {
-    uint32_t idle = 0;
-    for (const struct cuda_module *module = cuda->modules; module; module = module->next)
-        idle += !module->users;
-    return idle;
-}
-
 void cuda_unload(struct device *device, struct module *module) {
     struct cuda_device *cuda = cuda_of(device);
     pthread_mutex_lock(&cuda->lock);
-    ((struct cuda_module *)module)->users--;
-    bool too_many = cuda_idle_modules(cuda) > IDLE_MODULE_LIMIT;
+    cuda->idle_modules += !--((struct cuda_module *)module)->users;
+    bool too_many = cuda->idle_modules > IDLE_MODULE_LIMIT;
     pthread_mutex_unlock(&cuda->lock);
     /* Dropping half at once makes the wait rare. */
     if (too_many)

@@ -160,7 +160,7 @@ static void inside_hosts_context(void) {
 }
 
 static uint32_t idle_modules(void) {
-    return cuda_idle_modules(cuda_of(context->device));
+    return cuda_of(context->device)->idle_modules;
 }
 
 static void with_many_kernels(void) {
