@@ -228,7 +228,7 @@ static bool may_split_numbers(const struct table *table, const struct record *fi
             continue;
         if (comma && columns ? !parse_number(line.text, DECIMAL_POINT, &number) : !is_number(line))
             return false;
-        splits |= record.reach - record.lead > 1 &&
+        splits |= !splits && record.reach - record.lead > 1 &&
                   (comma || *record.wanted.text.data == '0' || below(first).cells);
     }
     return splits;
