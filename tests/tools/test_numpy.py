@@ -1,5 +1,6 @@
 """The accy program against NumPy, through the files that NumPy writes and reads. ACCY names the program."""
 
+import csv
 import os
 import subprocess
 from itertools import pairwise
@@ -114,3 +115,48 @@ def test_segments_with_wide_values():
         best[row, : taken.size], moved[row, : taken.size] = keys[taken], values[taken]
     assert_same(result("topk", keys, "-k", 3, "--smallest", *options), best)
     assert_same(np.load("moved.npy"), moved)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", ";"])
+def test_rows_by_several_columns(separator):
+    random = np.random.default_rng(4)
+    words = ["", "a", "ab", "B", "é", 'say "a"', "a,b;c", "two\nlines"]
+    pools = [words, ["", "-3", "007", "12"], ["", "0.5", "-1e3", "2.50"]]
+    rows = [[random.choice(pool) for pool in pools] + [f"r{i}"] for i in range(500)]
+
+    def save(name):
+        with Path(name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, delimiter=separator).writerows([["word", "n", "x", "id"], *rows])
+
+    save("table.csv")
+    accy("sort", "table.csv", "--by", "n:desc,word", "--by", "x:desc", "-o", "table.csv")
+    rows.sort(
+        key=lambda row: (not row[1], -int(row[1] or 0), not row[0], row[0], not row[2], -float(row[2] or 0))
+    )
+    save("wanted.csv")
+    assert Path("table.csv").read_bytes() == Path("wanted.csv").read_bytes()
+
+
+@pytest.mark.parametrize("k", [2, 1000])
+def test_nulls_in_segments(k):
+    random = np.random.default_rng(5)
+    keys, values = (random.choice(["", "1", "2", "-3"], 90).tolist() for _ in range(2))
+    offsets = [2, 2, 3, 30, 88]
+    Path("in.csv").write_text("i,k,v\n" + "".join(f"{i},{keys[i]},{values[i]}\n" for i in range(90)))
+    np.save("offsets.npy", offsets)
+    options = ["in.csv", "--column", "k", "--offsets", "offsets.npy", "-o", "out.txt"]
+    options += ["--values", "in.csv", "--values-column", "v", "--values-out", "moved.txt"]
+
+    def check(lines):
+        for name, cells in ("out.txt", keys), ("moved.txt", values):
+            assert Path(name).read_text().splitlines() == [
+                " ".join(cells[i] or '""' for i in line) for line in lines
+            ]
+
+    parts = [
+        sorted(range(*part), key=lambda i: (not keys[i], int(keys[i] or 0))) for part in pairwise(offsets)
+    ]
+    accy("sort", *options)
+    check([[i] for part in [[0, 1], *parts, [88, 89]] for i in part])
+    accy("topk", *options, "-k", k, "--smallest")
+    check([[i for i in part if keys[i]][:k] for part in parts])

@@ -320,7 +320,7 @@ static accy_status read_offsets(struct job *job, accy_error *error) {
 }
 
 accy_status read_inputs(struct job *job, char **paths, accy_error *error) {
-    uint32_t files = 0, most_keys = by.count || job->command->several_keys ? ACCY_MAX_KEYS : 1;
+    uint32_t files = 1, most_keys = by.count || job->command->several_keys ? ACCY_MAX_KEYS : 1;
     if (by.count)
         TRY(read_by(job, error));
     while (paths[files])
