@@ -72,12 +72,19 @@ enum {
     ACCY_PRED, /* a truth value inside a kernel; never in memory */
     /* These two are keys, but never a result_type or a function_type. */
     ACCY_F8E4M3, /* e4m3fn: no infinities, and one NaN of each sign */
-    ACCY_F8E5M2
+    ACCY_F8E5M2,
+    /* The rest are keys of a sort or a top-k, with no function or bit range: see docs/strings.md. */
+    ACCY_U128, /* little-endian, and aligned to 8 bytes */
+    ACCY_I128, /* as Arrow's decimal128 */
+    /* Arrow's utf8 or binary, in byte order: `in` has an i32 offset into `bytes` for each element, and one
+     * more for the end. Strings are never written, so they need ACCY_NO_KEYS_OUT. */
+    ACCY_STRING,
+    ACCY_LARGE_STRING /* the same with i64 offsets */
 };
 
 /* "u32" and so on; "none" for anything else. The string is static. */
 ACCY_API const char *accy_type_name(accy_type type);
-/* Bytes in memory; 0 for a type that is never there. */
+/* Bytes in memory; 0 for a type that is never there, and an offset's for a string. */
 ACCY_API uint32_t accy_type_size(accy_type type);
 
 /* ---- Contexts ---- */
@@ -277,11 +284,13 @@ typedef struct accy_column {
     void *out;
     const uint8_t *validity; /* Arrow's layout: least significant bit first, 0 is null */
     uint8_t *validity_out;   /* gather: from bit 0; the last byte's spare bits are 0 */
+    const uint8_t *bytes;    /* of a column of strings */
+    uint64_t byte_count;
 } accy_column;
 
 /* Bits of the status word. The work stays within its buffers. */
 enum {
-    ACCY_BAD_OFFSETS = 1 << 0, /* a segment fell or left the buffer, and was taken as empty */
+    ACCY_BAD_OFFSETS = 1 << 0, /* a segment or a string fell or left its buffer, and was taken as empty */
     ACCY_BAD_COUNT = 1 << 1,   /* the count was negative or above n, and was clamped */
     ACCY_BAD_K = 1 << 2,       /* a row's k was negative or above k, and was clamped */
     ACCY_TOO_LONG = 1 << 3, /* a segment was too long for the structure that was forced, and is unwritten */

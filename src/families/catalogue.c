@@ -2,8 +2,9 @@
 
 #include <stdio.h>
 
-static const struct catalogue *const catalogues[] = {&plain_catalogue, &sort_catalogue,  &topk_catalogue,
-                                                     &scan_catalogue,  &merge_catalogue, &gather_catalogue};
+static const struct catalogue *const catalogues[] = {&plain_catalogue,    &sort_catalogue,  &topk_catalogue,
+                                                     &scan_catalogue,     &merge_catalogue, &gather_catalogue,
+                                                     &long_keys_catalogue};
 
 const accy_family *family_at(uint32_t index) {
     for (size_t i = 0; i < COUNT(catalogues); i++)

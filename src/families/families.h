@@ -38,7 +38,7 @@ struct catalogue {
     const struct structure *const *structures;
 };
 extern const struct catalogue plain_catalogue, sort_catalogue, topk_catalogue, scan_catalogue,
-    merge_catalogue, gather_catalogue;
+    merge_catalogue, gather_catalogue, long_keys_catalogue;
 
 /* Both give NULL past the last. */
 const accy_family *family_at(uint32_t index);
@@ -57,6 +57,8 @@ accy_pipeline *start_solution(accy_registry *registry, const accy_problem *probl
 /* Adds the steps of the problem's structure. A registry that has no policy gets those of every policy in
  * turn, so that its workspace serves them all. */
 void describe_solution(accy_pipeline *p, const accy_problem *problem);
+/* For a problem with strings or 128-bit keys, in place of its structure's `describe`. */
+void describe_long_keys(accy_pipeline *p, const accy_problem *problem);
 /* Calls the pipeline that solves the problem with the named structure, or with "auto" for NULL. Ports that
  * the arguments do not rebind are the caller's. */
 void call_structure(accy_pipeline *p, const accy_problem *problem, const char *structure,

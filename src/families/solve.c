@@ -1,13 +1,17 @@
 /* From a problem to the pipeline that solves it. */
 #include "families/families.h"
 
+static void describe(accy_pipeline *p, const accy_problem *problem, const struct structure *structure) {
+    (has_long_keys(problem) ? describe_long_keys : structure->describe)(p, problem);
+}
+
 static void call_resolved(accy_pipeline *p, const accy_problem *problem, const char *arguments) {
     const struct structure *structure = NULL;
     if (pipeline_failed(p) || structure_for(problem, &structure, &p->error))
         return;
     accy_pipeline *callee = problem_pipeline(p->registry, problem, structure->name);
     if (!pipeline_failed(callee))
-        structure->describe(callee, problem);
+        describe(callee, problem, structure);
     accy_pipeline_call(p, callee, "%s", arguments);
 }
 
@@ -41,7 +45,7 @@ void describe_solution(accy_pipeline *p, const accy_problem *problem) {
         return;
     /* In place where it can be, since each level of calls costs every run some time. */
     if (policy_of(p)) {
-        structure->describe(p, problem);
+        describe(p, problem, structure);
         return;
     }
     for (uint32_t i = 0; (p->registry->policy = policy_at(i)); i++) {

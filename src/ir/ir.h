@@ -73,9 +73,8 @@ enum signature {
     SIGNATURE_CUSTOM
 };
 
-enum { TYPE_COUNT = ACCY_F8E5M2 + 1 };
-/* Those that an element in memory may have. */
-#define EACH_TYPE(type) for (accy_type type = ACCY_U8; type < TYPE_COUNT; type += 1 + (type + 1 == ACCY_PRED))
+enum { TYPE_COUNT = ACCY_LARGE_STRING + 1 };
+#define EACH_TYPE(type) for (accy_type type = next_element(0); type < TYPE_COUNT; type = next_element(type))
 
 #define TYPE_BIT(type) (1u << (type))
 enum {
@@ -85,6 +84,8 @@ enum {
     FLOATS = TYPE_BIT(ACCY_F32) | TYPE_BIT(ACCY_F64),
     FP8 = TYPE_BIT(ACCY_F8E4M3) | TYPE_BIT(ACCY_F8E5M2),
     HALVES = TYPE_BIT(ACCY_F16) | TYPE_BIT(ACCY_BF16) | FP8, /* moved as bits, and computed as f32 */
+    STRINGS = TYPE_BIT(ACCY_STRING) | TYPE_BIT(ACCY_LARGE_STRING),
+    LONG_KEYS = STRINGS | TYPE_BIT(ACCY_U128) | TYPE_BIT(ACCY_I128),
     NUMBERS = INTEGERS | FLOATS,
     PREDICATES = TYPE_BIT(ACCY_PRED)
 };
@@ -92,6 +93,17 @@ enum {
 static inline bool type_in(accy_type type, uint32_t set) {
     return type < TYPE_COUNT && (set & TYPE_BIT(type));
 }
+/* Whether a buffer may have this type. EACH_TYPE visits those. */
+static inline bool is_element(accy_type type) {
+    return accy_type_size(type) && !type_in(type, LONG_KEYS);
+}
+static inline accy_type next_element(accy_type type) {
+    while (++type < TYPE_COUNT && !is_element(type))
+        continue;
+    return type;
+}
+/* The type of the buffer that holds a column of keys. */
+accy_type storage_type(accy_type key);
 /* The type in which an element is loaded and stored. */
 accy_type value_type(accy_type element);
 /* 0 for an integer. */

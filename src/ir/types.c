@@ -2,7 +2,7 @@
 #include "ir/ops.h"
 
 static const struct {
-    char name[8];
+    char name[13];
     uint8_t size, value, fraction_bits;
 } types[TYPE_COUNT] = {
     [ACCY_NONE] = {"none", 0, ACCY_NONE},
@@ -21,6 +21,10 @@ static const struct {
     [ACCY_PRED] = {"pred", 0, ACCY_PRED},
     [ACCY_F8E4M3] = {"f8e4m3", 1, ACCY_U32, 3},
     [ACCY_F8E5M2] = {"f8e5m2", 1, ACCY_U32, 2},
+    [ACCY_U128] = {"u128", 16},
+    [ACCY_I128] = {"i128", 16},
+    [ACCY_STRING] = {"string", 4},
+    [ACCY_LARGE_STRING] = {"large_string", 8},
 };
 
 static accy_type known(accy_type type) {
@@ -39,6 +43,13 @@ accy_type value_type(accy_type element) {
     return types[known(element)].value;
 }
 
+accy_type storage_type(accy_type key) {
+    return key == ACCY_STRING         ? ACCY_I32
+           : key == ACCY_LARGE_STRING ? ACCY_I64
+           : type_in(key, LONG_KEYS)  ? ACCY_U64
+                                      : key;
+}
+
 uint32_t fraction_bits(accy_type type) {
     return types[known(type)].fraction_bits;
 }
@@ -48,10 +59,9 @@ accy_type unsigned_type(uint32_t bytes) {
 }
 
 accy_type type_named(const char *name) {
-    EACH_TYPE (type) {
-        if (same_text(name, types[type].name))
+    for (accy_type type = 0; type < TYPE_COUNT; type++)
+        if (types[type].size && same_text(name, types[type].name))
             return type;
-    }
     return ACCY_NONE;
 }
 

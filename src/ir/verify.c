@@ -107,7 +107,7 @@ static const char *verify_buffer_op(const accy_kernel *kernel, struct inst *inst
     }
     inst->space = buffer->space;
     if (inst->op == OP_VIEW)
-        return accy_type_size(inst->type) ? NULL : "memory cannot hold this type";
+        return is_element(inst->type) ? NULL : "memory cannot hold this type";
     inst->type = buffer->type;
     return is_value(operand_of(kernel, inst, 1), INTEGERS) ? NULL : "the index must be an integer";
 }

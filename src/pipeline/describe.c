@@ -181,7 +181,7 @@ void accy_pipeline_scalar(accy_pipeline *p, const char *name) {
 void accy_pipeline_buffer(accy_pipeline *p, accy_role role, const char *name, accy_type type,
                           const char *extent, ...) {
     FORMAT_OR_RETURN(p, text, extent);
-    if (role > ACCY_PARTIAL_RESULT || !accy_type_size(type))
+    if (role > ACCY_PARTIAL_RESULT || !is_element(type))
         pipeline_fail(p, ACCY_ERR_PIPELINE, "buffer %u has no valid role or type", p->buffer_count);
     if (!can_declare(p, p->buffer_count, MAX_BUFFERS))
         return;

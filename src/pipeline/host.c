@@ -59,7 +59,7 @@ static accy_status stage_overwrites(struct mirrors *mirrors, accy_error *error) 
 accy_status status_error(uint32_t bits, accy_error *error) {
     if (bits & ACCY_BAD_OFFSETS)
         return fail(error, ACCY_ERR_ARGUMENT,
-                    "a segment ends before it begins, leaves the buffer or overlaps others");
+                    "a segment or a string ends before it begins, leaves the buffer or overlaps others");
     if (bits & ACCY_BAD_COUNT)
         return fail(error, ACCY_ERR_ARGUMENT, "the count is negative, or above n");
     if (bits & ACCY_BAD_INDEX)

@@ -36,7 +36,7 @@ static accy_status read_choices(struct member *m, struct arena *arena, accy_erro
         return fail(error, ACCY_ERR_ARGUMENT, "%s: the axis must be named by a C identifier", m->family.name);
     if (!(instance->axis = arena_text(arena, instance->axis ? instance->axis : DEFAULT_AXIS)))
         return out_of_memory(error);
-    if (instance->items > MAX_ITEMS || !accy_type_size(instance->type))
+    if (instance->items > MAX_ITEMS || !is_element(instance->type))
         return fail(error, ACCY_ERR_ARGUMENT, "%s: needs a valid type, and at most %u items", m->family.name,
                     MAX_ITEMS);
     m->options_hash = hash_number(HASH_START, instance->variant);

@@ -8,9 +8,10 @@
 
 /* The buffers of a problem. families/blocks/ports.c says how each is named, typed and sized. */
 enum port {
-    PORT_KEYS_IN, /* these four exist for each key */
+    PORT_KEYS_IN, /* these five exist for each key */
     PORT_KEYS_OUT,
     PORT_VALIDITY_OUT,
+    PORT_BYTES,
     PORT_VALIDITY,
     PORT_VALUES_IN,
     PORT_VALUES_OUT,

@@ -14,12 +14,20 @@ static accy_type computed_type(accy_type type) {
 static accy_status resolve_key(accy_key *key, const accy_problem *p, struct arena *arena, accy_error *error) {
     const char *name = operation_name(p->operation);
     REFUSE_IF(!accy_type_size(key->type), "a key has no valid type (%u)", key->type);
+    REFUSE_IF(type_in(key->type, LONG_KEYS) && (!has_trait(p, TAKES_COMPOUND) || !has_trait(p, TAKES_ORDER)),
+              "%s takes no keys of type %s", name, accy_type_name(key->type));
+    REFUSE_IF(type_in(key->type, LONG_KEYS) &&
+                  (key->function.build || has_comparator(p) || key->begin_bit ||
+                   (key->has_bits && key->end_bit != 8 * accy_type_size(key->type))),
+              "a key of type %s takes no function, comparator or bit range", accy_type_name(key->type));
+    REFUSE_IF(type_in(key->type, STRINGS) && !(p->flags & ACCY_NO_KEYS_OUT),
+              "strings are never written, so they need ACCY_NO_KEYS_OUT");
     key->descending = key->descending != 0;
     key->fields = key->fields ? key->fields : 1;
     if (!key->function_type)
         key->function_type = key->function.build ? computed_type(key->type) : key->type;
     uint32_t bits = 8 * accy_type_size(key->function_type);
-    REFUSE_IF(!bits || (key->function.build && type_in(key->function_type, FP8)),
+    REFUSE_IF(!bits || (key->function.build && type_in(key->function_type, FP8 | LONG_KEYS)),
               "a key's function_type is not valid (%u)", key->function_type);
     REFUSE_IF(key->float_order > ACCY_TOTAL_ORDER, "there is no float order %u", key->float_order);
     REFUSE_IF(key->nulls > ACCY_NULLS_LAST, "there is no placement of nulls %u", key->nulls);
@@ -93,8 +101,8 @@ static accy_status resolve_function(accy_problem *p, struct arena *arena, accy_e
         return function_record(&p->function, &type, arena, error);
     }
     p->result_type = p->result_type ? p->result_type : computed_type(key);
-    REFUSE_IF(!accy_type_size(p->result_type) || type_in(p->result_type, FP8),
-              "result_type is not valid (%u)", p->result_type);
+    REFUSE_IF(!is_element(p->result_type) || type_in(p->result_type, FP8), "result_type is not valid (%u)",
+              p->result_type);
     REFUSE_IF(p->combine > ACCY_MAX, "there is no way to combine %u", p->combine);
     REFUSE_IF(p->function.build ? p->combine : p->identity,
               "give either combine, or a function and its identity");
@@ -135,6 +143,13 @@ uint32_t parameter_words(const accy_problem *problem) {
     for (uint32_t i = 0; i < problem->key_count; i++)
         words = max_u64(words, function_parameter_words(problem->keys[i].function));
     return (uint32_t)words;
+}
+
+bool has_long_keys(const accy_problem *problem) {
+    for (uint32_t i = 0; i < problem->key_count; i++)
+        if (type_in(problem->keys[i].type, LONG_KEYS))
+            return true;
+    return false;
 }
 
 static uint64_t hash_numbers(uint64_t hash, const uint64_t *numbers, size_t count) {

@@ -11,6 +11,7 @@ accy_status problem_resolve(const accy_problem *problem, struct arena *arena, co
                             accy_error *error);
 /* The u32 of a run's `parameters` that its functions reach. */
 uint32_t parameter_words(const accy_problem *problem);
+bool has_long_keys(const accy_problem *problem);
 /* Of all in a resolved problem that a kernel may depend on. */
 uint64_t problem_hash(const accy_problem *problem);
 

@@ -13,6 +13,7 @@ static struct variant {
     uint32_t runs;
 } variants[MOST_VARIANTS];
 static uint32_t variant_count;
+static uint64_t tried_operations; /* a bit for each; long keys only pass a structure on to their ranks */
 
 static struct variant *add_variant(const struct structure *structure) {
     assert_true(variant_count < MOST_VARIANTS);
@@ -71,10 +72,12 @@ static void try_variant(struct run *run, struct variant *variant, uint64_t wante
 static void try_variants(struct run *run) {
     const accy_problem *problem = run->plan->problem;
     bool has_one_answer = !(problem->flags & ACCY_UNSORTED) && !fraction_bits(problem->result_type);
+    tried_operations |= (uint64_t)!has_long_keys(problem) << problem->operation;
     run_plainly(run);
     uint64_t wanted = hash_of_arrays(run);
     for (struct variant *variant = variants; has_one_answer && variant < variants + variant_count; variant++)
         if (variant->structure->operation == problem->operation &&
+            !(has_long_keys(problem) && strchr(variant->name.text, ',')) &&
             variant->runs < (run->args.n < LEAST_ELEMENTS ? 1 : RUNS_OF_A_VARIANT))
             try_variant(run, variant, wanted);
     assert_ok(arrays_upload(run->arrays));
@@ -83,15 +86,11 @@ static void try_variants(struct run *run) {
 
 static void every_variant_is_right_or_refuses(void **state) {
     (void)state;
-    uint64_t operations = 0;
     for (uint32_t i = 0; structure_at(i); i++)
         list_variants(structure_at(i));
     harness_each_path(context, try_variants);
     for (const struct variant *variant = variants; variant < variants + variant_count; variant++)
-        operations |= (uint64_t)(variant->runs > 0) << variant->structure->operation;
-    assert_int_not_equal(operations, 0);
-    for (const struct variant *variant = variants; variant < variants + variant_count; variant++)
-        if (operations >> variant->structure->operation & 1 && !strchr(variant->name.text, ',') &&
+        if (tried_operations >> variant->structure->operation & 1 && !strchr(variant->name.text, ',') &&
             !variant->runs)
             fail_msg("no case suits %s", variant->name.text);
 }

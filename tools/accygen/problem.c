@@ -138,7 +138,11 @@ bool vary_draft(struct draft *draft, uint32_t index) {
         problem->key_count = 2;
         draft->keys[1].type = draft->keys->type;
         break;
-    default: return index - 13 < COUNT(flags) && (problem->flags |= 1u << (index - 13));
+    case 13:
+        draft->keys->type = ACCY_I128;
+        problem->layout = ACCY_ROWS;
+        break;
+    default: return index - 14 < COUNT(flags) && (problem->flags |= 1u << (index - 14));
     }
     return true;
 }

@@ -115,6 +115,20 @@ int reference_compare(const accy_key *key, uint64_t x, uint64_t y);
 bool reference_order(const struct reference_key *keys, uint32_t key_count, uint64_t first, uint64_t count,
                      uint64_t *order);
 
+/* ---- long_column.c ---- */
+
+/* All strings start with `shared` bytes, and go on with one of three stems of `stem` bytes. A 128-bit number
+ * has `shared` idle bits at its top and, with a stem, one of three upper halves. */
+struct long_shape {
+    uint32_t shared, stem;
+};
+/* Each element is made from one of `values`. These two give the elements' ranks, or NULL after a failure. */
+const uint32_t *add_strings(struct arrays *arrays, accy_type type, uint64_t count, const uint64_t *values,
+                            struct long_shape shape, accy_column *column);
+const uint32_t *rank_wide_numbers(struct arrays *arrays, accy_type type, uint64_t count, const void *numbers);
+void make_wide_numbers(uint64_t *halves, accy_type type, uint64_t count, const uint64_t *values,
+                       struct long_shape shape);
+
 /* ---- sort_case.c ---- */
 
 /* A sort, top-k or merge, on generated input. */
@@ -128,6 +142,7 @@ struct sort_case {
     uint64_t padding, out_padding; /* elements between rows */
     const uint64_t *lengths;       /* of the segments, which get gaps between them; n is then worked out */
     uint64_t count;                /* for a count_type */
+    struct long_shape long_shape;
     bool aligned;
     uint64_t seed;
 };

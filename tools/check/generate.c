@@ -100,7 +100,7 @@ static uint64_t draw(accy_type type, enum distribution distribution, double plac
 
 accy_type random_type(uint64_t *state) {
     accy_type type = (accy_type)(random_next(state) % TYPE_COUNT);
-    return accy_type_size(type) ? type : random_type(state);
+    return is_element(type) ? type : random_type(state);
 }
 
 void generate(void *elements, accy_type type, uint64_t count, enum distribution distribution, uint64_t seed) {

@@ -1,8 +1,8 @@
-check_sources = files('arrays.c', 'generate.c', 'order.c', 'sort_case.c', 'suites.c')
+check_sources = files('arrays.c', 'generate.c', 'long_column.c', 'order.c', 'sort_case.c', 'suites.c')
 
 # Each folder adds its sources, and the name of each suite: a function check_<name>.
 suite_names = []
-foreach folder : ['ir', 'plain', 'sort', 'topk', 'scan', 'merge', 'gather']
+foreach folder : ['ir', 'plain', 'sort', 'topk', 'scan', 'merge', 'gather', 'long_keys']
   subdir(folder)
 endforeach
 

@@ -20,6 +20,7 @@ struct trial {
     accy_args args;
     accy_column columns[ACCY_MAX_KEYS];
     struct reference_key keys[ACCY_MAX_KEYS];
+    accy_key ranked[ACCY_MAX_KEYS]; /* stand for long keys in the reference */
     struct moved moved[ACCY_MAX_KEYS + 1];
     uint32_t moved_count;
     uint64_t in_extent, out_extent, state;
@@ -79,6 +80,22 @@ static const void *add_column(struct trial *t, accy_type type, uint32_t width, e
     return memcpy(copy, input->host, input->bytes);
 }
 
+/* Gives its ranks. */
+static const void *add_long_column(struct trial *t, uint32_t i) {
+    accy_type type = t->problem->keys[i].type;
+    uint64_t *values = arrays_scratch(&t->arrays, 3 * t->in_extent * sizeof *values);
+    if (!values)
+        return NULL;
+    uint64_t *numbers = values + t->in_extent;
+    generate(values, ACCY_U64, t->in_extent, t->c->distributions[i], random_next(&t->state));
+    if (type_in(type, STRINGS))
+        return add_strings(&t->arrays, type, t->in_extent, values, t->c->long_shape, &t->columns[i]);
+    make_wide_numbers(numbers, type, t->in_extent, values, t->c->long_shape);
+    add_column(t, ACCY_U64, 2, UNIFORM, numbers, writes_keys(t->problem), &t->columns[i].in,
+               &t->columns[i].out);
+    return rank_wide_numbers(&t->arrays, type, t->in_extent, numbers);
+}
+
 static void add_columns(struct trial *t) {
     const accy_problem *problem = t->problem;
     for (uint32_t i = 0; i < problem->key_count; i++) {
@@ -89,11 +106,15 @@ static void add_columns(struct trial *t) {
             generate(validity->host, ACCY_U8, validity->bytes, UNIFORM, random_next(&t->state));
         accy_column *column = &t->columns[i];
         *column = (accy_column){sizeof *column, VALIDITY_OFFSET, .validity = validity->device};
+        bool is_long = type_in(key->type, LONG_KEYS);
         const void *elements =
-            add_column(t, key->type, key->fields, t->c->distributions[i], i ? NULL : t->c->elements,
-                       writes_keys(problem), &column->in, &column->out);
-        t->keys[i] =
-            (struct reference_key){key, t->c->functions[i], elements, validity->host, VALIDITY_OFFSET};
+            is_long ? add_long_column(t, i)
+                    : add_column(t, key->type, key->fields, t->c->distributions[i], i ? NULL : t->c->elements,
+                                 writes_keys(problem), &column->in, &column->out);
+        t->ranked[i] = (accy_key){sizeof *key,   ACCY_U32,    key->descending,          .nulls = key->nulls,
+                                  .end_bit = 32, .fields = 1, .function_type = ACCY_U32};
+        t->keys[i] = (struct reference_key){is_long ? &t->ranked[i] : key, t->c->functions[i], elements,
+                                            validity->host, VALIDITY_OFFSET};
     }
     if (problem->value_bytes)
         add_column(t, value_unit(problem), value_units(problem), UNIFORM, NULL, true, &t->args.values_in,

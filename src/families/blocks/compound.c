@@ -29,15 +29,6 @@ struct word next_word(const accy_problem *problem, uint32_t low, uint32_t width)
     return (struct word){low, end};
 }
 
-accy_val key_is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val position) {
-    if (!problem->keys[key].nulls)
-        return accy_const(b, ACCY_PRED, 1);
-    accy_val bit = accy_add(b, position, scalar(b, numbered_name("validity_offset", key).text));
-    accy_val byte =
-        accy_load_as(b, key_port(b, problem, PORT_VALIDITY, key), accy_shr(b, bit, 3), ACCY_READ_ONLY);
-    return accy_ne(b, accy_and(b, accy_shr(b, byte, accy_and(b, accy_cast(b, ACCY_U32, bit), 7)), 1), 0);
-}
-
 struct compound load_compound(accy_builder *b, const accy_problem *problem, struct word bits, accy_val first,
                               accy_val offset) {
     struct compound compound = {problem};
@@ -47,7 +38,9 @@ struct compound load_compound(accy_builder *b, const accy_problem *problem, stru
             continue;
         uint32_t number = key_of_part(problem, part);
         const accy_key *key = &problem->keys[number];
-        accy_val valid = key_is_valid(b, problem, number, accy_add(b, first, accy_cast(b, ACCY_U64, offset)));
+        accy_val valid = key->nulls
+                             ? validity_bit(b, number, accy_add(b, first, accy_cast(b, ACCY_U64, offset)))
+                             : accy_const(b, ACCY_PRED, 1);
         accy_val raw = raw_keys(b, key, key_port(b, problem, PORT_KEYS_IN, number), first);
         accy_val *code = &compound.parts[part];
         *code = accy_const(b, code_type(key), 0);

@@ -20,9 +20,6 @@ static inline accy_type word_type(struct word word) {
     return bits > 32 ? ACCY_U64 : bits > 16 ? ACCY_U32 : bits > 8 ? ACCY_U16 : ACCY_U8;
 }
 
-/* Whether the input element at this u64 position is not null in that key. */
-accy_val key_is_valid(accy_builder *b, const accy_problem *problem, uint32_t key, accy_val position);
-
 /* Counted from the lowest, part 2i is the code of the i-th key from the last, and part 2i + 1 its flag. */
 struct compound {
     const accy_problem *problem;

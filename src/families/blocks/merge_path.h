@@ -5,16 +5,22 @@
 #define ACCY_MERGE_PATH_H
 
 #include "families/blocks/codec.h"
+#include "families/blocks/long_key.h"
+
+struct order {
+    const accy_problem *problem;
+    struct long_key ties; /* with a type, it orders keys that tie: their last field is a position in it */
+};
 
 /* Whether x comes strictly before y. */
-accy_val comes_before(accy_builder *b, const accy_problem *problem, struct raw_key x, struct raw_key y);
+accy_val comes_before(accy_builder *b, struct order order, struct raw_key x, struct raw_key y);
 struct raw_key select_key(accy_builder *b, const accy_key *key, accy_val condition, struct raw_key x,
                           struct raw_key y);
 
 /* How many of the first `diagonal` results come from the first run, of two buffers of raw keys. The diagonal
  * and the lengths have one unsigned type. Whatever the keys, the answer leaves neither run. */
-accy_val merge_split(accy_builder *b, const accy_problem *problem, const accy_val runs[2],
-                     const accy_val lengths[2], accy_val diagonal, accy_ordering ordering);
+accy_val merge_split(accy_builder *b, struct order order, const accy_val runs[2], const accy_val lengths[2],
+                     accy_val diagonal, accy_ordering ordering);
 
 /* A thread's two heads in one shared array of raw keys. Places and ends are u32 offsets in bytes. */
 struct heads {
@@ -26,6 +32,6 @@ struct heads {
 struct heads start_heads(accy_builder *b, const accy_key *key, accy_val keys, const accy_val first[2],
                          const accy_val end[2]);
 /* Takes the next result, and gives the element where it lay. */
-struct raw_key take_head(accy_builder *b, const accy_problem *problem, struct heads *heads, accy_val *from);
+struct raw_key take_head(accy_builder *b, struct order order, struct heads *heads, accy_val *from);
 
 #endif

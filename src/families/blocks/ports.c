@@ -18,6 +18,7 @@ static const struct {
                        "an operation that writes keys, without ACCY_NO_KEYS_OUT"},
     [PORT_VALIDITY_OUT] = {"validity_out", ACCY_RESULT, "ceil(k, 8)", IN_COLUMN(validity_out),
                            "a gather, and the key's nulls"},
+    [PORT_BYTES] = {"bytes", ACCY_OPERAND, NULL, IN_COLUMN(bytes), "a key of strings"},
     [PORT_VALIDITY] = {"validity", ACCY_OPERAND, NULL, IN_COLUMN(validity), "the key's nulls"},
     [PORT_VALUES_IN] = {"values_in", ACCY_OPERAND, "in_extent", IN_ARGS(values_in), "value_bytes"},
     [PORT_VALUES_OUT] = {"values_out", ACCY_RESULT, "out_extent", IN_ARGS(values_out), "value_bytes"},
@@ -63,7 +64,7 @@ static accy_type when(bool condition, accy_type type) {
 }
 
 accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
-    accy_type type = problem->keys[key].type;
+    accy_type type = storage_type(problem->keys[key].type);
     bool always = operation_of(problem)->ports & PORT_BIT(port),
          gathers = has_trait(problem, TAKES_POSITIONS);
     switch (port) {
@@ -71,6 +72,7 @@ accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
     case PORT_KEYS_OUT:
         return when(always && !(problem->flags & ACCY_NO_KEYS_OUT),
                     problem->result_type ? problem->result_type : type);
+    case PORT_BYTES: return when(type_in(problem->keys[key].type, STRINGS), ACCY_U8);
     case PORT_VALIDITY: return when(problem->keys[key].nulls, ACCY_U8);
     case PORT_VALUES_IN:
     case PORT_VALUES_OUT: return value_unit(problem);
@@ -139,6 +141,9 @@ static void declare_scalars(accy_pipeline *p, const accy_problem *problem) {
             accy_pipeline_scalar(p, numbered_name("validity_offset", key).text);
         else
             pipeline_optional_name(p, numbered_name("validity_offset", key).text);
+    for (uint32_t key = 0; key < problem->key_count; key++)
+        if (port_type(problem, PORT_BYTES, key))
+            accy_pipeline_scalar(p, numbered_name("byte_count", key).text);
     bool rows = problem->layout == ACCY_ROWS, joins = has_trait(problem, TAKES_SECOND);
     accy_pipeline_define(p, "total", rows ? "rows * n" : joins ? "n + k" : "n");
     accy_pipeline_define(p, "in_extent", rows ? "total ? (rows - 1) * stride + n : 0" : "n");
@@ -154,7 +159,7 @@ static uint32_t port_width(const accy_problem *problem, enum port port, uint32_t
     case PORT_KEYS_IN:
     case PORT_KEYS_OUT:
     case PORT_NEEDLES:
-    case PORT_SECOND: return problem->keys[key].fields;
+    case PORT_SECOND: return accy_type_size(problem->keys[key].type) > 8 ? 2 : problem->keys[key].fields;
     case PORT_VALUES_IN:
     case PORT_VALUES_OUT:
     case PORT_SECOND_VALUES: return value_units(problem);
@@ -170,6 +175,10 @@ static void declare_port(accy_pipeline *p, const accy_problem *problem, enum por
     if (port == PORT_VALIDITY)
         accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "in_extent ? ceil(in_extent + %s, 8) : 0",
                              numbered_name("validity_offset", key).text);
+    else if (port == PORT_BYTES)
+        accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "%s", numbered_name("byte_count", key).text);
+    else if (port == PORT_KEYS_IN && port_type(problem, PORT_BYTES, key))
+        accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "in_extent ? in_extent + 1 : 0");
     else
         accy_pipeline_buffer(p, ports[port].role, name.text, type, width > 1 ? "%s * %u" : "%s",
                              ports[port].extent, width);
@@ -237,6 +246,9 @@ accy_status port_values(const accy_problem *problem, const accy_args *args, cons
     for (uint32_t key = 0; key < problem->key_count; key++)
         if (problem->keys[key].nulls)
             values->scalars[scalar_count++] = columns ? columns[key].validity_offset : UINT32_MAX;
+    for (uint32_t key = 0; key < problem->key_count; key++)
+        if (port_type(problem, PORT_BYTES, key))
+            values->scalars[scalar_count++] = columns ? columns[key].byte_count : MAX_ELEMENTS;
     for (enum port port = 0; columns && port < PORT_KINDS; port++) {
         for (uint32_t key = 0; key < port_copies(problem, port); key++) {
 
@@ -277,6 +289,13 @@ void flag_status(accy_builder *b, accy_val condition, uint32_t bits) {
 /* A negative number becomes one far above any count. */
 static accy_val load_position(accy_builder *b, const accy_problem *problem, enum port which, accy_val index) {
     return accy_cast(b, ACCY_U64, accy_load_as(b, port(b, problem, which), index, ACCY_READ_ONLY));
+}
+
+accy_val validity_bit(accy_builder *b, uint32_t key, accy_val position) {
+    accy_val bit = accy_add(b, position, scalar(b, numbered_name("validity_offset", key).text));
+    accy_val byte = accy_load_as(b, accy_param(b, port_name(PORT_VALIDITY, key).text, ACCY_U8, ACCY_READ),
+                                 accy_shr(b, bit, 3), ACCY_READ_ONLY);
+    return accy_ne(b, accy_and(b, accy_shr(b, byte, accy_and(b, accy_cast(b, ACCY_U32, bit), 7)), 1), 0);
 }
 
 accy_val live_count(accy_builder *b, const accy_problem *problem, accy_val capacity) {

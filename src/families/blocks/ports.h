@@ -1,6 +1,7 @@
 /* A problem's ports: the scalars and buffers that all its pipelines and kernels know by the same names.
  *
- * Scalars: n, rows, stride, out_stride, k, fill_index, has_status, and validity_offset for a key with nulls.
+ * Scalars: n, rows, stride, out_stride, k, fill_index, has_status, validity_offset for a key with nulls,
+ * and byte_count for strings.
  * Those that a problem lacks are defined all the same (a flat one has 1 row), and so are
  *   total       the elements in all rows, or the capacity
  *   in_extent   the elements that an input array spans
@@ -32,7 +33,7 @@ bool writes_whole_results(const accy_problem *problem);
 /* Whether the device may find fault with the input, and say so in the status word. */
 static inline bool may_flag(const accy_problem *problem) {
     return problem->offset_type || problem->count_type || has_trait(problem, TAKES_POSITIONS) ||
-           port_type(problem, PORT_ROW_K, 0);
+           has_long_keys(problem) || port_type(problem, PORT_ROW_K, 0);
 }
 
 /* A pipeline with the ports and no steps. */
@@ -48,7 +49,7 @@ static inline uint32_t port_copies(const accy_problem *problem, enum port port) 
 
 /* The values of a problem's ports in one run. */
 struct port_values {
-    uint64_t scalars[8 + ACCY_MAX_KEYS];
+    uint64_t scalars[8 + 2 * ACCY_MAX_KEYS];
     void *buffers[PORT_KINDS + PORT_VALUES_IN * ACCY_MAX_KEYS];
     accy_pipeline_args args;
 };
@@ -70,6 +71,8 @@ accy_ordering input_ordering(const accy_problem *problem);
 /* Sets bits of the status word, if there is one, in the threads whose condition holds. */
 void flag_status(accy_builder *b, accy_val condition, uint32_t bits);
 
+/* Whether the element at this u64 position is not null, in a key that has nulls. */
+accy_val validity_bit(accy_builder *b, uint32_t key, accy_val position);
 /* The count in device memory, clamped to a u64 capacity and flagged; without one, the capacity. */
 accy_val live_count(accy_builder *b, const accy_problem *problem, accy_val capacity);
 

@@ -1,7 +1,6 @@
 /* Gather: a launch for each column, in which a thread moves fields and not elements, so any width coalesces.
  */
 #include "families/blocks/codec.h"
-#include "families/blocks/compound.h"
 #include "families/families.h"
 
 enum { THREADS = 256, ITEMS = 4 };
@@ -24,7 +23,7 @@ static void gather_validity(accy_builder *b, const accy_problem *problem, accy_v
     struct source source = source_of(b, problem, result, count);
     accy_val valid = accy_const(b, ACCY_PRED, 0);
     ACCY_GUARD_WITH (b, accy_and(b, source.exists, accy_lt(b, result, count)), &valid, 1) {
-        valid = key_is_valid(b, problem, 0, source.position);
+        valid = validity_bit(b, 0, source.position);
     }
     accy_val bits = accy_shr(b, accy_ballot(b, valid), accy_lane(b));
     ACCY_GUARD_DO (b, accy_and(b, accy_lt(b, result, count), accy_eq(b, accy_and(b, accy_lane(b), 7), 0))) {

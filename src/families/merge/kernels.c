@@ -60,19 +60,20 @@ static struct place place_in_merge(accy_builder *b, const accy_problem *problem,
 /* A warp serves 31 tiles, and its first lane repeats the tile before those, to check the second's against. */
 static void merge_splits_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
+    const struct merge_settings *settings = instance->settings;
     const accy_key *key = problem->keys;
     accy_val number = accy_cast(b, ACCY_U32, grid_thread(b));
     accy_val tile = accy_sub(b, accy_sub(b, number, accy_shr(b, number, 5)), 1);
     accy_val tiles = accy_cast(b, ACCY_U32, scalar(b, "all_tiles"));
-    struct place place = place_in_merge(b, problem, accy_min(b, tile, accy_sub(b, tiles, 1)),
-                                        *(const uint32_t *)instance->settings);
+    struct place place =
+        place_in_merge(b, problem, accy_min(b, tile, accy_sub(b, tiles, 1)), settings->tile_size);
     accy_val runs[2];
     for (int run = 0; run < 2; run++)
         runs[run] =
             raw_keys(b, key, accy_param(b, run ? "second_keys" : "from_keys", raw_type(key), ACCY_READ),
                      place.start[run]);
-    accy_val split =
-        merge_split(b, problem, runs, place.length, accy_add(b, place.diagonal, place.count), ACCY_READ_ONLY);
+    accy_val split = merge_split(b, (struct order){problem, settings->ties}, runs, place.length,
+                                 accy_add(b, place.diagonal, place.count), ACCY_READ_ONLY);
     accy_val before = accy_shuffle_up(b, split, 1);
     before = accy_select(b, accy_eq(b, place.diagonal, 0), 0, before);
     ACCY_GUARD_DO (b, accy_and(b, accy_ne(b, accy_lane(b), 0), accy_lt(b, tile, tiles))) {
@@ -90,6 +91,7 @@ static struct tile tile_at(accy_builder *b, const accy_instance *instance, struc
                          problem,
                          instance->threads,
                          instance->items,
+                         {problem, ((const struct merge_settings *)instance->settings)->ties},
                          .inputs = {"from"},
                          .writes_keys = is_sort(problem) || writes_keys(problem),
                          .to = in_row(b, problem, place, "to_stride", place.begin),

@@ -4,14 +4,16 @@
 
 enum { SPLIT_THREADS = 128, SPLITS_PER_BLOCK = SPLIT_THREADS / 32 * 31 };
 
-/* An odd number keeps the threads' items in different banks. A tile fits the shared memory of every GPU. */
-static accy_instance tile_of(const accy_problem *problem, uint32_t threads) {
-    return (accy_instance){sizeof(accy_instance), threads,
-                           (uint32_t)min_u64(64 / key_bytes(problem->keys), 16) | 1, .problem = problem};
+/* An odd number of items keeps them in different banks, and a tile fits the shared memory of every GPU.
+ * Completes the settings, to which the instance points. */
+static accy_instance tile_of(const accy_problem *problem, uint32_t threads, struct merge_settings *settings) {
+    uint32_t items = (uint32_t)min_u64(64 / key_bytes(problem->keys), 16) | 1;
+    settings->tile_size = threads * items;
+    return (accy_instance){sizeof(accy_instance), threads, items, .problem = problem, SETTINGS(*settings)};
 }
 
-static accy_instance full_tile(const accy_problem *problem) {
-    return tile_of(problem, (uint32_t)option_value(problem, OPTION_MERGE_THREADS));
+static accy_instance full_tile(const accy_problem *problem, struct merge_settings *settings) {
+    return tile_of(problem, (uint32_t)option_value(problem, OPTION_MERGE_THREADS), settings);
 }
 
 static void declare_splits(accy_pipeline *p, accy_instance tile, const char *row, const char *merges) {
@@ -24,15 +26,15 @@ static void declare_splits(accy_pipeline *p, accy_instance tile, const char *row
 }
 
 static void find_splits(accy_pipeline *p, accy_instance tile, const char *arguments) {
-    uint32_t size = tile.threads * tile.items;
-    accy_pipeline_stage(p, &merge_splits_family,
-                        ACCY_STRUCT(accy_instance, SPLIT_THREADS, .problem = tile.problem, SETTINGS(size)),
-                        "grid = merges ? ceil(all_tiles, %u) : 0, splits, %s", SPLITS_PER_BLOCK, arguments);
+    tile.threads = SPLIT_THREADS;
+    accy_pipeline_stage(p, &merge_splits_family, &tile, "grid = merges ? ceil(all_tiles, %u) : 0, splits, %s",
+                        SPLITS_PER_BLOCK, arguments);
 }
 
 static void describe_merge(accy_pipeline *p, const accy_problem *problem) {
     static const char inputs[] = "from_keys = view(keys_in), second_keys = view(second), disorder";
-    accy_instance tile = full_tile(problem);
+    struct merge_settings settings = {0};
+    accy_instance tile = full_tile(problem, &settings);
     declare_splits(p, tile, "total", "tiles > 1");
     find_splits(p, tile, inputs);
     accy_pipeline_stage(p, &merge_tiles_family, &tile, "grid = total ? tiles : 0, splits, %s%s%s%s", inputs,
@@ -65,8 +67,9 @@ static void sort_tiles(accy_pipeline *p, accy_instance tile) {
                         bind_columns(p, problem, "to", "merges % 2"));
 }
 
-static void describe_sort(accy_pipeline *p, const accy_problem *problem) {
-    accy_instance tile = full_tile(problem), short_tile = tile_of(problem, 32);
+void describe_merge_sort(accy_pipeline *p, const accy_problem *problem, struct long_key ties) {
+    struct merge_settings settings = {.ties = ties}, short_settings = settings;
+    accy_instance tile = full_tile(problem, &settings), short_tile = tile_of(problem, 32, &short_settings);
     struct column keys = column_at(problem, COLUMN_KEYS);
     declare_splits(p, tile, "n", "log2(2 * tiles - 1)");
     for (int which = 0; which < COLUMNS; which++) {
@@ -77,10 +80,10 @@ static void describe_sort(accy_pipeline *p, const accy_problem *problem) {
     }
     if (!writes_keys(problem))
         accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "unwanted_keys", keys.unit, "out_extent * %u", keys.width);
-    ACCY_WHEN (p, "n <= %u", short_tile.threads * short_tile.items) {
+    ACCY_WHEN (p, "n <= %u", short_settings.tile_size) {
         sort_tiles(p, short_tile);
     }
-    ACCY_WHEN (p, "n > %u", short_tile.threads * short_tile.items) {
+    ACCY_WHEN (p, "n > %u", short_settings.tile_size) {
         sort_tiles(p, tile);
     }
     ACCY_REPEAT (p, "pass", "merges") {
@@ -95,6 +98,10 @@ static void describe_sort(accy_pipeline *p, const accy_problem *problem) {
             p, &merge_tiles_family, &tile, "grid = all_tiles, splits, pass, disorder = disorder + pass%s%s",
             bind_columns(p, problem, "from", "from_spare"), bind_columns(p, problem, "to", "!from_spare"));
     }
+}
+
+static void describe_sort(accy_pipeline *p, const accy_problem *problem) {
+    describe_merge_sort(p, problem, (struct long_key){0});
 }
 
 static const char *sort_refuses(const accy_problem *problem) {

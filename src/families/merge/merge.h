@@ -23,6 +23,7 @@ struct tile {
     accy_builder *b;
     const accy_problem *problem;
     uint32_t threads, items;
+    struct order order;
     bool makes_indices, writes_keys;
     accy_ordering ordering;      /* of its loads from global memory */
     const char *inputs[2];       /* of each run: "from" or "second" */
@@ -40,7 +41,13 @@ void tile_sort_items(struct tile *t);
 void tile_merge(struct tile *t, accy_val begin, accy_val middle, accy_val end, bool again);
 void tile_store(struct tile *t);
 
-/* Their settings are the elements in a tile, as a u32. */
+struct merge_settings {
+    uint32_t tile_size;
+    struct long_key ties;
+};
+/* `ties` is all zeros, or else the pipeline has the parameters of that column. */
+void describe_merge_sort(accy_pipeline *p, const accy_problem *problem, struct long_key ties);
+
 extern const accy_family merge_splits_family;
 extern const accy_family merge_tiles_family, merge_first_family;
 

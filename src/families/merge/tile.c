@@ -59,8 +59,10 @@ void tile_load(struct tile *t) {
     uint32_t size = t->threads * t->items;
     struct raw_key keys[MAX_ITEMS];
     /* Plain keys fit 40 registers, and other blocks then cover each one's barriers. */
-    accy_builder_min_blocks(b, (has_payload(t) || key_bytes(key) > 4 || key->function.build ? 1024 : 1536) /
-                                   (uint32_t)max_u64(t->threads, 256));
+    if (!t->order.ties.type)
+        accy_builder_min_blocks(b,
+                                (has_payload(t) || key_bytes(key) > 4 || key->function.build ? 1024 : 1536) /
+                                    (uint32_t)max_u64(t->threads, 256));
     t->keys = accy_shared(b, "keys", raw_type(key), (size + 1) * key->fields);
     t->splits = accy_shared(b, "tile_splits", ACCY_U16, t->threads + 1);
     if (has_payload(t))
@@ -97,7 +99,7 @@ void tile_sort_items(struct tile *t) {
     for (uint32_t round = 0; round < t->items; round++) {
         for (uint32_t i = 1 + round % 2; i < t->items; i += 2) {
             accy_val is_real = accy_lt(b, accy_add(b, own_items(t), i), t->count), source = sources[i];
-            accy_val swaps = accy_and(b, is_real, comes_before(b, t->problem, keys[i], keys[i - 1]));
+            accy_val swaps = accy_and(b, is_real, comes_before(b, t->order, keys[i], keys[i - 1]));
             struct raw_key later = keys[i];
             keys[i] = select_key(b, key, swaps, keys[i - 1], later);
             keys[i - 1] = select_key(b, key, swaps, later, keys[i - 1]);
@@ -118,12 +120,12 @@ void tile_merge(struct tile *t, accy_val begin, accy_val middle, accy_val end, b
     accy_val runs[] = {accy_slice(b, t->keys, accy_mul(b, begin, key->fields)),
                        accy_slice(b, t->keys, accy_mul(b, middle, key->fields))};
     accy_val lengths[] = {accy_sub(b, middle, begin), accy_sub(b, end, middle)};
-    accy_val split = merge_split(b, t->problem, runs, lengths, diagonal, ACCY_PLAIN);
+    accy_val split = merge_split(b, t->order, runs, lengths, diagonal, ACCY_PLAIN);
     accy_val first[] = {accy_add(b, begin, split), accy_add(b, middle, accy_sub(b, diagonal, split))};
     accy_store(b, t->splits, accy_thread(b), first[0]);
     struct heads heads = start_heads(b, key, t->keys, first, (accy_val[]){middle, end});
     for (uint32_t i = 0; i < t->items; i++) {
-        keys[i] = take_head(b, t->problem, &heads, &sources[i]);
+        keys[i] = take_head(b, t->order, &heads, &sources[i]);
         if (again && has_payload(t))
             sources[i] = accy_load(b, t->sources, sources[i]);
     }

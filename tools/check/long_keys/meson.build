@@ -1,0 +1,2 @@
+check_sources += files('long_keys.c')
+suite_names += 'long_keys'
