@@ -28,11 +28,15 @@
     \
     X(PASS_THREADS, "threads", 256, 1024, 32, CHOSEN, "threads in a tile", TOGETHER(256, 384, 512)) \
     X(PASS_BLOCKS, "blocks", 1, 8, 1, CHOSEN, "tiles that a multiprocessor should hold", TOGETHER(2, 3)) \
-    X(PASS_ITEMS, "items", 1, 32, 1, CHOSEN, "elements in each thread") \
-    X(PASS_MASKS, "masks", 0, 4, 1, CHOSEN, "of every 4 items, those ranked through shared memory, not by ballots", ALONE(1, 2, 4)) \
-    X(PASS_LOOK_BACK, "look_back", 1, 8, 1, CHOSEN, "earlier tiles that are read at once", ALONE(4)) \
+    X(PASS_ITEMS, "items", 1, 64, 1, CHOSEN, "elements in each thread, as far as shared memory allows") \
+    X(PASS_MASKS, "masks", 0, 4, 1, 0, "of every 4 items, those ranked through shared memory, not by ballots", ALONE(2, 4)) \
+    X(PASS_LOOK_BACK, "look_back", 1, 8, 1, CHOSEN, "earlier tiles that are read at once", ALONE(1, 8)) \
+    X(PASS_TOGETHER, "together", 0, 1, 1, CHOSEN, "1 stages the payload with the keys, 0 after them", ALONE(0)) \
+    X(PASS_RUNS, "runs", 0, 1, 1, CHOSEN, "1 stores each digit's run in whole lines", ALONE(0, 1)) \
+    X(PASS_AHEAD, "ahead", 0, 1 << 24, 1, CHOSEN, "elements from a tile to the keys that it prefetches, or 0", ALONE(0, 1 << 18, 1 << 20)) \
     X(PASS_ORDERED, "ordered", 0, 1, 1, 0, "1 turns atomic ranking off", ALONE(1)) \
     X(PASS_HYBRID_FROM, "hybrid_from", 0, ANY, 1, CHOSEN, "the length from which 64-bit keys finish on chip", ALONE(1u << 31)) \
+    X(PASS_RECOUNT_UP_TO, "recount_up_to", 1024, 1 << 20, 1, 1 << 16, "the longest of their buckets that each pass counts anew") \
     X(PASS_WIDE_FROM, "wide_from", 0, WIDE_FROM, 1, WIDE_FROM, "the length from which positions are 64-bit") \
     \
     X(ON_CHIP_REACH, "reach", 1, 1 << 27, 1, 1 << 27, "the most elements between the first rows of two tiles") \

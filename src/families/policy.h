@@ -6,8 +6,9 @@
 #include "base/base.h"
 
 struct pass_policy {
-    uint32_t threads, blocks; /* of a tile, and on a multiprocessor; registers then decide the items */
-    uint32_t masks, look_back;
+    uint32_t threads, blocks; /* of a tile, and on a multiprocessor */
+    uint32_t most_items;      /* registers and shared memory may allow fewer */
+    uint32_t look_back, ahead;
 };
 
 struct scan_policy {
@@ -24,7 +25,7 @@ struct policy {
     const char *gpus, *evidence;
     uint32_t arch, shared_bytes; /* the least that it needs; the second is for one block */
     struct scan_policy scan;
-    struct pass_policy pass;
+    struct pass_policy light_pass, heavy_pass; /* for elements of up to 4 bytes, and for more */
     uint32_t hybrid_from;
     struct sort_policy sort;
 };

@@ -21,7 +21,6 @@ static const struct planned {
 } planned[] = {
     {"pairs in place", {.flags = ACCY_IN_PLACE, .value_bytes = 8}, {KEY(ACCY_F32)}},
     {"onesweep", {.structure = "onesweep" SMALL_TILES, .index_type = ACCY_U32}, {KEY(ACCY_U16)}},
-    {"cooperative sort", {.structure = "onesweep_fused" SMALL_TILES}, {KEY(ACCY_U8)}},
     {"segments by a function", {.layout = ACCY_SEGMENTS}, {KEY(ACCY_U32, .function = {halved})}},
     {"several keys", {.key_count = 2}, {KEY(ACCY_U8), KEY(ACCY_I16, .descending = 1)}},
     {"top-k", {.operation = ACCY_TOP_K, .layout = ACCY_ROWS, .index_type = ACCY_I64}, {KEY(ACCY_F32)}},

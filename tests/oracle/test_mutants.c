@@ -2,7 +2,7 @@
  * survives shows a weak check, a weak case or a needless barrier. */
 #include "support.h"
 
-enum { MAX_MUTANTS = 256, SEEDS = 3, CLUSTERED_KEYS = 24000 };
+enum { MAX_MUTANTS = 256, SEEDS = 3, CLUSTERED_KEYS = 12600 };
 
 /* The `occurrence`th instruction that a family builds at a site. The warp barriers of a site go together,
  * since they are one barrier in an unrolled loop. */
@@ -158,27 +158,21 @@ static void bitonic_block_mutants_are_caught(void **state) {
 
 static void onesweep_mutants_are_caught(void **state) {
     (void)state;
-    /* Their top digits are spread, and the rest crowd into a few of the bins on chip. */
-    static uint64_t clustered[CLUSTERED_KEYS];
+    /* Top digits that are spread. Then half the keys crowd the bins on chip, or fill three large buckets. */
+    static uint64_t clustered[CLUSTERED_KEYS], bucketed[CLUSTERED_KEYS];
     for (uint64_t i = 0, random = 1; i < CLUSTERED_KEYS; i++) {
-        uint64_t group = random_next(&random) % (CLUSTERED_KEYS / 100);
-        clustered[i] = random_next(&group) >> 40 << 40 | (i % 2 ? random_next(&random) >> 24 : 0);
+        uint64_t group = random_next(&random) % (CLUSTERED_KEYS / 100), bucket = i % 3;
+        uint64_t noise = i % 2 ? random_next(&random) >> 24 : 0;
+        clustered[i] = random_next(&group) >> 40 << 40 | noise;
+        bucketed[i] = random_next(&bucket) ^ (i % 3 ? noise >> 32 : 0);
     }
     static const struct sort_case cases[] = {
         {{.structure = "onesweep" TILES}, {{.type = ACCY_U16}}, .n = 7000},
-        {{.structure = "onesweep,masks=4,look_back=3" TILES,
+        {{.structure = "onesweep,masks=4,look_back=3,together=1,runs=1" TILES,
           .value_bytes = 12,
           .index_type = ACCY_U32,
           .layout = ACCY_ROWS},
          {{.type = ACCY_U8}},
-         .n = 700,
-         .rows = 9},
-        {{.structure = "onesweep_fused" TILES}, {{.type = ACCY_U16}}, .n = 7000},
-        {{.structure = "onesweep_fused,masks=4,look_back=3" TILES,
-          .value_bytes = 12,
-          .index_type = ACCY_U32,
-          .layout = ACCY_ROWS},
-         {{.type = ACCY_U16}},
          .n = 700,
          .rows = 9},
         {{.structure = "onesweep,hybrid_from=0", .value_bytes = 4, .index_type = ACCY_U32},
@@ -186,6 +180,10 @@ static void onesweep_mutants_are_caught(void **state) {
          .elements = clustered,
          .n = CLUSTERED_KEYS},
         {{.structure = "onesweep,hybrid_from=0"}, {{.type = ACCY_U64}}, .n = 4000},
+        {{.structure = "onesweep,hybrid_from=0" TILES},
+         {{.type = ACCY_U64}},
+         .elements = bucketed,
+         .n = CLUSTERED_KEYS},
     };
     assert_all_caught(cases, COUNT(cases));
     static const uint8_t kinds[] = {OP_BARRIER, OP_WARP_BARRIER, OP_LOAD, OP_STORE};

@@ -141,14 +141,12 @@ accy_val block_exclusive_sum(accy_builder *b, accy_val value, accy_val scratch, 
 }
 
 /* ptxas merges the tests of one register's bits into a single R2P, but only if each is used up before the
- * next. The guards keep them in that order. */
+ * next. The variables keep them in that order; guards would too, but take ptxas twice as long. */
 accy_val lanes_with_same_bits(accy_builder *b, accy_val value, uint32_t bits) {
     accy_val same = accy_u32(b, UINT32_MAX), waiting = same;
     for (uint32_t bit = 0; bit < bits; bit++) {
         accy_val set = accy_ne(b, accy_and(b, value, 1u << bit), 0), agree = accy_ballot(b, set);
-        ACCY_GUARD_WITH (b, accy_not(b, set), &agree, 1) {
-            agree = accy_not(b, agree);
-        }
+        agree = accy_get(b, accy_variable(b, accy_select(b, set, agree, accy_not(b, agree))));
         if (bit == 0 || (bit % 2 && bit + 1 == bits))
             same = accy_and(b, same, agree);
         else if (bit % 2 == 0)

@@ -64,7 +64,7 @@ static const struct structure auto_structure = {"auto",
 static const accy_family *const families[] = {&onesweep_spans_family,
                                               &onesweep_histogram_family,
                                               &onesweep_pass_family,
-                                              &onesweep_fused_family,
+
                                               &onesweep_depth_family,
                                               &onesweep_bounds_family,
                                               &onesweep_finish_family,
@@ -78,8 +78,12 @@ static const accy_family *const families[] = {&onesweep_spans_family,
                                               &partition_tiles_family,
                                               &sort_buckets_family,
                                               NULL};
-static const struct structure *const structures[] = {
-    &auto_structure,   &onesweep_structure, &fused_structure,     &on_chip_structure,
-    &filter_structure, &sample_structure,   &multi_key_structure, NULL};
+static const struct structure *const structures[] = {&auto_structure,
+                                                     &onesweep_structure,
+                                                     &on_chip_structure,
+                                                     &filter_structure,
+                                                     &sample_structure,
+                                                     &multi_key_structure,
+                                                     NULL};
 
 const struct catalogue sort_catalogue = {families, structures};

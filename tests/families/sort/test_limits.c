@@ -147,7 +147,7 @@ static void check_distant_rows(unsigned char *keys, uint64_t stride, const char 
 
 static void rows_may_lie_past_32_bits(void **state) {
     (void)state;
-    static const char *const structures[] = {"on_chip", "sample", "onesweep_fused", "onesweep", "multi_key"};
+    static const char *const structures[] = {"on_chip", "sample", "onesweep", "multi_key"};
     uint64_t stride = (UINT64_C(1) << 32) + 5;
     void *keys = NULL;
     mallopt(M_PERTURB, 0); /* Meson has malloc fill what it gives, which here takes many seconds */

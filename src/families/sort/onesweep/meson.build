@@ -1,4 +1,5 @@
 library_sources += files(
+  'buckets.c',
   'finish.c',
   'histogram.c',
   'move.c',

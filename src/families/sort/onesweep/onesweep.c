@@ -1,40 +1,21 @@
-/* Onesweep's families, and the two structures made of them. */
+/* Onesweep's families, and the structure made of them. */
 #include "families/sort/onesweep/radix.h"
 
 #include <inttypes.h>
 
 enum {
-    WORKING_REGISTERS = 20,     /* of a thread, beside those that hold its elements */
-    MORE_WORKING_REGISTERS = 5, /* for the place of a row, or a costly code */
-    STAGED_BYTES = 45 << 10,
-    FUSED_ITEMS = 8
+    WORKING_REGISTERS = 32, /* of a thread, beside those that hold its elements */
+    LARGE_TILE = 8192,      /* from which runs are long enough to be stored one by one */
+    HISTOGRAM_ITEMS = 16
 };
 
-static void onesweep_histogram_body(accy_builder *b, const accy_instance *instance) {
-    struct radix r = radix_begin(b, instance);
-    count_digits(&r, BANKED_COPIES);
-}
-
-static void onesweep_pass_body(accy_builder *b, const accy_instance *instance) {
-    struct radix r = radix_begin(b, instance);
-    run_pass(&r, accy_param(b, "pass", ACCY_U32, ACCY_SCALAR));
-}
-
-static void onesweep_fused_body(accy_builder *b, const accy_instance *instance) {
-    struct radix r = radix_begin(b, instance);
-    count_digits(&r, 1);
-    ACCY_FOLD (b, pass, 0, pass_count(r.problem, r.settings), 1, NULL, 0) {
-        accy_grid_barrier(b, accy_slice(b, control_words(&r), CONTROL_BARRIER));
-        accy_while(b, run_pass(&r, pass));
-    }
-}
+/* For a shape that is not the policy's. Prefetching does harm to such small tiles. */
+static const struct pass_policy small_tiles = {.most_items = 20, .look_back = 1};
 
 TUNED_FAMILY(sort, onesweep_spans, ACCY_TAKES_ITEMS | ACCY_ANY_GRID,
              "lists the long segments and their tiles");
 TUNED_FAMILY(sort, onesweep_histogram, ACCY_TAKES_ITEMS | ACCY_ANY_GRID, "counts every digit in one read");
 TUNED_FAMILY(sort, onesweep_pass, ACCY_TAKES_ITEMS | ACCY_ANY_GRID, "a stable partition by one 8-bit digit");
-TUNED_FAMILY(sort, onesweep_fused, ACCY_TAKES_ITEMS | ACCY_ANY_GRID,
-             "the histogram and all passes, with grid barriers between");
 TUNED_FAMILY(sort, onesweep_depth, ACCY_TAKES_ITEMS,
              "chooses the top digits to sort before finishing on chip");
 TUNED_FAMILY(sort, onesweep_bounds, ACCY_TAKES_ITEMS, "cuts the array between buckets of the top digits");
@@ -45,60 +26,100 @@ static uint32_t registers_for(uint32_t bytes) {
     return bytes > 4 ? 2 : 1;
 }
 
-/* A thread holds each key with its digit and rank, and later each key or unit with its place and shift. */
-static uint32_t fitting_items(const accy_problem *problem, uint32_t threads,
+/* The bytes of a block's share of shared memory that are left for its tile. */
+static uint32_t room_for_tile(const struct policy *policy, uint32_t threads, uint32_t blocks) {
+    enum { RESERVED = 1024, TABLES = 5120 };
+    uint32_t share = (policy->shared_bytes + RESERVED) / blocks;
+    uint32_t taken = RESERVED + TABLES + threads / WARP_SIZE * RADIX * (uint32_t)sizeof(uint32_t);
+    return share > taken ? share - taken : 0;
+}
+
+/* A thread holds each element's first cargo with its tag, and later each other part with its place. */
+static uint64_t items_in_registers(const accy_problem *problem, uint32_t threads,
+                                   const struct radix_settings *settings) {
+    struct cargo cargo = first_cargo(NULL, problem, settings);
+    uint64_t held = 0, registers = min_u64(65536 / (threads * settings->blocks) / 8 * 8, 255);
+    for (uint32_t p = 0; p < cargo.count; p++)
+        held += registers_for(accy_type_size(cargo.parts[p].type));
+    held = max_u64(held, registers_for(later_bytes(problem, settings)));
+    return (max_u64(registers, WORKING_REGISTERS) - WORKING_REGISTERS) / (held + 1);
+}
+
+/* Later cargoes take the first one's place, but need a byte for each element's digit. */
+static uint64_t items_in_room(const accy_problem *problem, uint32_t threads, uint32_t room,
                               const struct radix_settings *settings) {
-    const accy_key *key = problem->keys;
-    uint32_t own = key->fields * registers_for(accy_type_size(key->type));
-    uint32_t each = (uint32_t)max_u64(own, registers_for(staged_bytes(problem))) + 2 + settings->wide;
-    uint32_t registers = 65536 / (threads * settings->blocks) / 8 * 8;
-    bool is_plain = problem->layout == ACCY_FLAT && !key->function.build && key->function_type != ACCY_F64;
-    uint32_t working = WORKING_REGISTERS + (is_plain ? 0 : MORE_WORKING_REGISTERS);
-    uint64_t fitting = min_u64((max_u64(registers, working) - working) / each,
-                               STAGED_BYTES / (threads * staged_bytes(problem)));
-    return (uint32_t)max_u64(fitting, 1);
+    uint64_t later = later_bytes(problem, settings);
+    uint64_t each = max_u64(first_cargo(NULL, problem, settings).bytes, later);
+    return room / ((threads + threads / WARP_SIZE) * each + (later ? threads : 0));
 }
 
-/* Completes the settings, to which the instance points. */
-static accy_instance read_instance(const accy_problem *problem, struct pass_policy policy,
-                                   uint32_t most_items, struct radix_settings *settings) {
-    uint32_t threads = (uint32_t)option_or(problem, OPTION_PASS_THREADS, policy.threads);
-    settings->masked = (uint32_t)option_or(problem, OPTION_PASS_MASKS, policy.masks);
-    settings->look_back = (uint32_t)option_or(problem, OPTION_PASS_LOOK_BACK, policy.look_back);
-    settings->blocks = (uint32_t)option_or(problem, OPTION_PASS_BLOCKS, policy.blocks);
+static uint32_t choose_items(const accy_problem *problem, const struct policy *policy, uint32_t threads,
+                             uint32_t most, const struct radix_settings *settings) {
+    uint64_t items = min_u64(items_in_registers(problem, threads, settings), most);
+    items = min_u64(
+        items, items_in_room(problem, threads, room_for_tile(policy, threads, settings->blocks), settings));
+    items = min_u64(option_or(problem, OPTION_PASS_ITEMS, items),
+                    items_in_room(problem, threads, room_for_tile(policy, threads, 1), settings));
+    return (uint32_t)max_u64(items, 1);
+}
+
+/* Completes the settings, to which the pass's instance points. */
+static accy_instance pass_instance(const accy_problem *problem, const struct policy *policy,
+                                   struct radix_settings *settings) {
+    settings->together = true;
+    uint32_t bytes = first_cargo(NULL, problem, settings).bytes;
+    bool is_light = bytes + later_bytes(problem, settings) <= 4;
+    struct pass_policy shape = is_light ? policy->light_pass : policy->heavy_pass;
+    uint32_t threads = (uint32_t)option_or(problem, OPTION_PASS_THREADS, shape.threads);
+    settings->blocks =
+        (uint32_t)option_or(problem, OPTION_PASS_BLOCKS, threads == shape.threads ? shape.blocks : 2);
+    if (threads != shape.threads || settings->blocks != shape.blocks)
+        shape = small_tiles;
+    uint32_t room = room_for_tile(policy, threads, settings->blocks);
+    bool is_alone = settings->blocks == 1;
+    settings->together = (uint32_t)option_or(problem, OPTION_PASS_TOGETHER,
+                                             is_alone && staged_slots(LARGE_TILE) * bytes <= room);
+    uint32_t items = choose_items(problem, policy, threads, shape.most_items, settings);
+    settings->tile = threads * items;
+    settings->warp_share = WARP_SIZE * items;
+    settings->runs =
+        (uint32_t)option_or(problem, OPTION_PASS_RUNS, is_alone && !is_light && settings->tile >= LARGE_TILE);
+    settings->ahead = (uint32_t)option_or(problem, OPTION_PASS_AHEAD, shape.ahead);
+    settings->look_back = (uint32_t)option_or(problem, OPTION_PASS_LOOK_BACK, shape.look_back);
+    settings->masked = (uint32_t)option_value(problem, OPTION_PASS_MASKS);
     settings->ordered = (uint32_t)option_value(problem, OPTION_PASS_ORDERED);
-    uint64_t items = min_u64(fitting_items(problem, threads, settings), most_items);
-    return (accy_instance){sizeof(accy_instance), threads,
-                           (uint32_t)option_or(problem, OPTION_PASS_ITEMS, items), .problem = problem,
-                           SETTINGS(*settings)};
+    settings->recount_up_to = (uint32_t)option_value(problem, OPTION_PASS_RECOUNT_UP_TO);
+    return (accy_instance){sizeof(accy_instance), threads, items, .problem = problem, SETTINGS(*settings)};
 }
 
-#define STATE \
-    "control = view(state), histograms ?= view(state + control_size), segments?, first_tiles?, look_back?"
-#define SPARES "spare_keys?, other_keys?, spare_values?, spare_indices?"
+#define BUFFERS \
+    "control = view(state), histograms ?= view(state + control_size), entries?, first_tiles?, varies?, " \
+    "look_back?, spare_keys?, other_keys?, spare_values?, spare_indices?, other_indices?"
 
-/* Declares the intermediates, clears the state and lists the spans. */
-static void begin_sort(accy_pipeline *p, const accy_instance *instance, uint32_t above) {
-    const struct radix_settings *settings = instance->settings;
-    const accy_problem *problem = instance->problem;
-    const accy_key *key = problem->keys;
-    accy_type position = settings->wide ? ACCY_U64 : ACCY_U32;
-    uint32_t tile = instance->threads * instance->items;
+/* Defines `spans`, the most that can be listed, `tiles`, and `followed_tiles`, which are not a span's last.
+ */
+static void count_tiles(accy_pipeline *p, const accy_problem *problem, const struct radix_settings *settings,
+                        uint32_t above) {
+    uint32_t tile = settings->tile;
     if (problem->layout == ACCY_SEGMENTS) {
         accy_pipeline_define(p, "above", "%u", above);
         accy_pipeline_define(p, "spans", "min(rows, n / (above + 1))");
-        accy_pipeline_define(p, "tiles", "n / %u + spans", tile);
-        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "segments", ACCY_U64, "spans");
-        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "first_tiles", ACCY_U32, "spans");
+        accy_pipeline_define(p, "followed_tiles", "n / %u", tile);
+        accy_pipeline_define(p, "tiles", "followed_tiles + spans");
     } else {
-        accy_pipeline_define(p, "spans", "rows");
-        accy_pipeline_define(p, "tiles", "rows * ceil(n, %u)", tile);
+        accy_pipeline_define(p, "slots", "%u * multiprocessors", settings->blocks);
+        accy_pipeline_define(p, "spans", "n / %u", FINISH_CAPACITY);
+        accy_pipeline_define(p, "followed_tiles", "min(total / %u + slots, total / %u)", tile,
+                             (uint32_t)min_u64(tile, LEAST_TILE));
+        accy_pipeline_define(p, "tiles", "followed_tiles + rows");
     }
     accy_pipeline_require(p, "onesweep takes at most 2^31 tiles", "tiles <= %u", MAX_GRID);
-    accy_pipeline_define(p, "control_size", "%u", CONTROL_WORDS * 4 / accy_type_size(position));
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "state", position, "control_size + spans * %u",
-                         pass_count(problem, settings) * RADIX);
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "look_back", position, "tiles * %u", RADIX);
+}
+
+static void declare_spares(accy_pipeline *p, const accy_problem *problem,
+                           const struct radix_settings *settings) {
+    const accy_key *key = problem->keys;
+    accy_type index = carried_index(problem, settings);
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_keys", key->type, "total * %u", key->fields);
     if (!writes_keys(problem))
         accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "other_keys", key->type, "total * %u", key->fields);
@@ -106,49 +127,85 @@ static void begin_sort(accy_pipeline *p, const accy_instance *instance, uint32_t
         accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_values", value_unit(problem), "total * %u",
                              value_units(problem));
     if (problem->index_type)
-        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_indices", problem->index_type, "total");
+        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_indices", index, "total");
+    if (accy_type_size(problem->index_type) > accy_type_size(index))
+        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "other_indices", index, "total");
+}
+
+/* Declares the intermediates, clears the state and lists the segments. */
+static void begin_sort(accy_pipeline *p, const accy_instance *instance, uint32_t above) {
+    const struct radix_settings *settings = instance->settings;
+    const accy_problem *problem = instance->problem;
+    accy_type position = settings->wide ? ACCY_U64 : ACCY_U32;
+    bool has_segments = problem->layout == ACCY_SEGMENTS;
+    count_tiles(p, problem, settings, above);
+    if (has_segments || settings->hybrid) {
+        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "entries", ACCY_U64, "spans");
+        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "first_tiles", ACCY_U32, "spans");
+    }
+    if (settings->hybrid)
+        accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "varies", ACCY_U32, "spans");
+    accy_pipeline_define(p, "control_size", "%u", CONTROL_WORDS * 4 / accy_type_size(position));
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "state", position, "control_size + (%s) * %u",
+                         settings->hybrid ? pipeline_text(p, "1 + n / %u", settings->recount_up_to)
+                         : has_segments   ? "spans"
+                                          : "rows",
+                         pass_count(problem, settings) * RADIX);
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "look_back", position, "followed_tiles * %u", RADIX);
+    declare_spares(p, problem, settings);
     pipeline_optional_name(p, "histograms");
+    pipeline_optional_name(p, "of_buckets");
     accy_pipeline_fill(p, 0, "state");
-    if (problem->layout == ACCY_SEGMENTS)
-        accy_pipeline_stage(p, &onesweep_spans_family, instance,
-                            "control = view(state), segments, first_tiles, grid = ceil(rows, %u)",
+    if (has_segments)
+        accy_pipeline_stage(p, &onesweep_spans_family, instance, BUFFERS ", grid = ceil(rows, %u)",
                             instance->threads);
 }
 
-/* Even with no tiles, a block has to look at a count in device memory to flag it. */
-#define TILE_GRID "grid = max(tiles, 1)"
+/* Each block adds all its counts to the totals, so there are only enough to keep memory busy. Even with no
+ * tiles, one has to look at a count in device memory to flag it. */
+static void run_histogram(accy_pipeline *p, accy_instance instance, bool of_buckets) {
+    instance.threads = RADIX;
+    instance.items = HISTOGRAM_ITEMS;
+    accy_pipeline_stage(p, &onesweep_histogram_family, &instance,
+                        "of_buckets ?= %d, grid = min(max(tiles, 1), 4 * multiprocessors), " BUFFERS,
+                        of_buckets);
+}
 
 static void run_passes(accy_pipeline *p, const accy_instance *instance, uint32_t first, uint32_t count) {
     ACCY_REPEAT (p, "step", "%u", count) {
-        accy_pipeline_stage(p, &onesweep_pass_family, instance,
-                            "pass = step + %u, " TILE_GRID ", " STATE ", " SPARES, first);
+        accy_pipeline_stage(p, &onesweep_pass_family, instance, "pass = step + %u, grid = tiles, " BUFFERS,
+                            first);
     }
 }
 
-static void finish_on_chip(accy_pipeline *p, const accy_instance *instance) {
-    const struct radix_settings hybrid = {.hybrid = true}, two_blocks = {.blocks = 2};
-    accy_instance small = {sizeof small, RADIX, .problem = instance->problem, SETTINGS(hybrid)};
-    accy_instance finish = {sizeof finish, FINISH_THREADS, FINISH_ITEMS, .problem = instance->problem,
-                            SETTINGS(two_blocks)};
+/* Without top digits, the passes of both rounds make up one. */
+static void run_hybrid(accy_pipeline *p, const accy_instance *pass) {
+    const struct radix_settings on_chip = {FINISH_CAPACITY, .ordered = true};
+    accy_instance small = *pass;
+    accy_instance finish = {sizeof finish, FINISH_THREADS, FINISH_ITEMS, .problem = pass->problem,
+                            SETTINGS(on_chip)};
+    small.threads = RADIX;
+    small.items = 1;
     accy_pipeline_define(p, "windows", "ceil(n, %u)", FINISH_WINDOW);
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bounds", ACCY_U32, "windows + 1");
-    accy_pipeline_stage(p, &onesweep_depth_family, &small, STATE);
-    run_passes(p, instance, 0, MAX_TOP_DIGITS);
-    accy_pipeline_stage(p, &onesweep_bounds_family, &small,
-                        "bounds, grid = ceil(windows + 1, %u), " STATE ", " SPARES, RADIX / WARP_SIZE);
-    accy_pipeline_stage(p, &onesweep_finish_family, &finish, "bounds, grid = windows, " STATE ", " SPARES);
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bounds", ACCY_U32, "2 * (windows + 1)");
+    accy_pipeline_stage(p, &onesweep_depth_family, &small, BUFFERS);
+    run_passes(p, pass, 0, MAX_TOP_DIGITS);
+    accy_pipeline_stage(p, &onesweep_bounds_family, &small, "bounds, grid = ceil(windows + 1, %u), " BUFFERS,
+                        RADIX / WARP_SIZE);
+    accy_pipeline_stage(p, &onesweep_finish_family, &finish, "bounds, grid = windows, " BUFFERS);
+    run_histogram(p, *pass, true);
+    run_passes(p, pass, MAX_TOP_DIGITS, pass_count(pass->problem, pass->settings) - LEAST_TOP_DIGITS);
 }
 
 static void describe_passes(accy_pipeline *p, const accy_problem *problem, struct radix_settings settings,
                             uint32_t above) {
-    accy_instance instance = read_instance(problem, policy_of(p)->pass, MAX_TILE_ITEMS, &settings);
+    accy_instance instance = pass_instance(problem, policy_of(p), &settings);
     begin_sort(p, &instance, above);
-    /* Each block adds all its counts to the totals, so there are only enough to keep memory busy. */
-    accy_pipeline_stage(p, &onesweep_histogram_family, &instance,
-                        "grid = min(max(tiles, 1), 3 * multiprocessors), " STATE);
+    run_histogram(p, instance, false);
     if (settings.hybrid)
-        finish_on_chip(p, &instance);
-    run_passes(p, &instance, settings.hybrid ? MAX_TOP_DIGITS : 0, pass_count(problem, &settings));
+        run_hybrid(p, &instance);
+    else
+        run_passes(p, &instance, 0, pass_count(problem, &settings));
 }
 
 void sort_by_passes(accy_pipeline *p, const accy_problem *problem, uint32_t above) {
@@ -179,31 +236,12 @@ static void describe_onesweep(accy_pipeline *p, const accy_problem *problem) {
     sort_by_passes(p, problem, 0);
 }
 
-static void describe_fused(accy_pipeline *p, const accy_problem *problem) {
-    struct radix_settings settings = {0};
-    accy_instance instance =
-        read_instance(problem, (struct pass_policy){RADIX, 2, 0, MAX_LOOK_BACK}, FUSED_ITEMS, &settings);
-    accy_pipeline_require(p, "structure onesweep_fused takes rows of fewer than 2^30 - 2^15 elements",
-                          "n < %u", WIDE_FROM);
-    begin_sort(p, &instance, 0);
-    accy_pipeline_stage(p, &onesweep_fused_family, &instance, TILE_GRID ", " STATE ", " SPARES);
-}
-
-#define TILE_OPTIONS \
-    OPTION_PASS_THREADS, OPTION_PASS_ITEMS, OPTION_PASS_BLOCKS, OPTION_PASS_MASKS, OPTION_PASS_LOOK_BACK, \
-        OPTION_PASS_ORDERED
-
 const struct structure onesweep_structure = {
     "onesweep",
     "radix sort with one launch for each 8-bit digit that varies; any size",
     ACCY_SORT,
     describe_onesweep,
     refuses_compound_keys,
-    TAKES(TILE_OPTIONS, OPTION_PASS_HYBRID_FROM, OPTION_PASS_WIDE_FROM)};
-const struct structure fused_structure = {
-    "onesweep_fused",
-    "the same in one cooperative launch, with small tiles; below 2^30 - 2^15",
-    ACCY_SORT,
-    describe_fused,
-    refuses_compound_keys,
-    TAKES(TILE_OPTIONS)};
+    TAKES(OPTION_PASS_THREADS, OPTION_PASS_ITEMS, OPTION_PASS_BLOCKS, OPTION_PASS_MASKS,
+          OPTION_PASS_LOOK_BACK, OPTION_PASS_ORDERED, OPTION_PASS_TOGETHER, OPTION_PASS_RUNS,
+          OPTION_PASS_AHEAD, OPTION_PASS_HYBRID_FROM, OPTION_PASS_RECOUNT_UP_TO, OPTION_PASS_WIDE_FROM)};

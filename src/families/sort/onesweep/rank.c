@@ -1,16 +1,21 @@
-/* Ranks a warp's keys within their digits, as cheaply as the order that must be kept allows. */
+/* From the digits of a block's held keys to their places in the tile.
+ *
+ * Ranks count from 1, so a warp's counter can be the tag of its latest key with that digit. Storing it makes
+ * the compiler form each tag at once, rather than keep rank and digit in two registers. */
 #include "families/sort/onesweep/radix.h"
 
-static void clear_digits(const struct radix *r, accy_val words) {
-    accy_builder *b = r->b;
-    for (uint32_t first = 0; first < RADIX; first += 4 * WARP_SIZE)
-        store_zeros(b, words, accy_add(b, accy_mul(b, accy_lane(b), 4), first));
+static accy_val warp_words(const struct radix *r, accy_val words) {
+    return accy_slice(r->b, words, accy_mul(r->b, warp_index(r->b), RADIX));
 }
 
-/* ---- Stably ---- */
+void clear_counters(const struct radix *r, accy_val counters) {
+    accy_builder *b = r->b;
+    for (uint32_t first = 0; first < RADIX; first += 4 * WARP_SIZE)
+        store_zeros(b, warp_words(r, counters), accy_add(b, accy_mul(b, accy_lane(b), 4), first));
+}
 
 /* The highest lane with each digit updates its counter. `masks` is NULL to match lanes by ballots. */
-static accy_val stable_rank(const struct radix *r, accy_val counters, const accy_val *masks, accy_val digit) {
+static accy_val stable_tag(const struct radix *r, accy_val counters, const accy_val *masks, accy_val digit) {
     accy_builder *b = r->b;
     if (masks) {
         accy_atomic(b, ACCY_ATOMIC_OR, *masks, digit, accy_add(b, accy_lanes_below(b), 1));
@@ -18,108 +23,78 @@ static accy_val stable_rank(const struct radix *r, accy_val counters, const accy
     }
     accy_val peers = masks ? accy_load(b, *masks, digit) : lanes_with_same_bits(b, digit, DIGIT_BITS);
     accy_val up_to_own = accy_fma(b, accy_lanes_below(b), 2, 1);
-    accy_val after =
-        accy_add(b, accy_load(b, counters, digit), accy_popcount(b, accy_and(b, peers, up_to_own)));
+    accy_val tag = accy_fma(b, accy_popcount(b, accy_and(b, peers, up_to_own)), RADIX,
+                            accy_or(b, accy_load(b, counters, digit), digit));
     accy_warp_barrier(b);
     ACCY_GUARD_DO (b, accy_le(b, peers, up_to_own)) {
-        accy_store(b, counters, digit, after);
+        accy_store(b, counters, digit, tag);
         if (masks)
             accy_store(b, *masks, digit, 0);
     }
     accy_warp_barrier(b);
-    return accy_sub(b, after, 1);
+    return tag;
 }
 
-static void rank_stably(const struct radix *r, const struct ranking *w, accy_val *ranks) {
+static void rank_stably(const struct radix *r, accy_val counters, accy_val *tags) {
     accy_builder *b = r->b;
     /* Nothing is staged yet, so the masks borrow that space. */
-    accy_val masks = accy_slice(b, staged_tile(r, ACCY_U32), accy_mul(b, warp_index(b), RADIX));
+    accy_val masks = warp_words(r, staged_tile(r, ACCY_U32));
     if (r->settings->masked) {
-        clear_digits(r, masks);
+        clear_counters(r, staged_tile(r, ACCY_U32));
         accy_warp_barrier(b);
     }
-    for (uint32_t item = 0; item < r->items; item++)
-        ranks[item] = stable_rank(
-            r, w->counters, item * r->settings->masked % MASK_PERIOD < r->settings->masked ? &masks : NULL,
-            w->digits[item]);
-}
-
-/* ---- By atomics ----
- *
- * A group is the keys that agree in every digit sorted so far, and the span holds one group after another.
- * Keys of one group may trade places, since only their bits can be seen. */
-
-static accy_val code_of(const struct radix *r, const struct ranking *w, uint32_t item) {
-    return key_code(r->b, r->key, w->keys[item]);
-}
-
-/* Whether the item's key is in a later group than an earlier key with this code. */
-static accy_val starts_new_group(const struct radix *r, const struct ranking *w, uint32_t item,
-                                 accy_val earlier) {
-    return accy_ne(r->b, accy_and(r->b, accy_xor(r->b, code_of(r, w, item), earlier), w->sorted_bits), 0);
-}
-
-/* Not zero if some item from `first` up to `end` has keys of more than two groups. */
-static accy_val third_groups(const struct radix *r, const struct ranking *w, uint32_t first, uint32_t end) {
-    accy_builder *b = r->b;
-    accy_val found = accy_u32(b, 0);
-    for (uint32_t item = first; item < end; item++) {
-        accy_val starts =
-            accy_ballot(b, starts_new_group(r, w, item, accy_shuffle_up(b, code_of(r, w, item), 1)));
-        found = accy_or(b, found, accy_and(b, starts, accy_sub(b, starts, 1)));
-    }
-    return found;
-}
-
-static void rank_two_groups_in_turn(const struct radix *r, const struct ranking *w, accy_val *ranks) {
-    accy_builder *b = r->b;
     for (uint32_t item = 0; item < r->items; item++) {
-        accy_val is_second = starts_new_group(r, w, item, accy_shuffle(b, code_of(r, w, item), 0)), turns[2];
-        for (int turn = 0; turn < 2; turn++) {
-            turns[turn] = accy_atomic(b, ACCY_ATOMIC_ADD, w->counters, w->digits[item],
-                                      accy_select(b, is_second, turn, !turn));
-            accy_warp_barrier(b);
-        }
-        ranks[item] = accy_select(b, is_second, turns[1], turns[0]);
+        bool by_masks = item * r->settings->masked % MASK_PERIOD < r->settings->masked;
+        tags[item] = stable_tag(r, counters, by_masks ? &masks : NULL, tags[item]);
     }
 }
 
-enum method { STABLY, TWO_GROUPS, ONE_GROUP };
-
-static accy_val cheapest_method(const struct radix *r, const struct ranking *w) {
+void rank_in_warp(const struct radix *r, accy_val counters, const accy_val *freely, accy_val *tags) {
     accy_builder *b = r->b;
-    accy_val method = accy_u32(b, STABLY), is_full = accy_lt(b, held_index(r, r->items - 1), w->count);
-    accy_val is_promising = accy_eq(b, third_groups(r, w, 0, 1), 0);
-    ACCY_GUARD_WITH (b, accy_all(b, accy_and(b, accy_and(b, w->may_reorder, is_full), is_promising)), &method,
-                     1) {
-        accy_val first = accy_shuffle(b, code_of(r, w, 0), 0);
-        ACCY_GUARD_WITH (b, accy_any(b, starts_new_group(r, w, r->items - 1, first)), &method, 1) {
-            method = accy_select(b, accy_eq(b, third_groups(r, w, 1, r->items), 0), TWO_GROUPS, STABLY);
-            accy_else(b);
-            method = accy_u32(b, ONE_GROUP);
-        }
-    }
-    return method;
-}
-
-void rank_in_warp(const struct radix *r, const struct ranking *w, accy_val *ranks) {
-    accy_builder *b = r->b;
-    clear_digits(r, w->counters);
+    counters = warp_words(r, counters);
     accy_warp_barrier(b);
-    if (!order_can_be_free(r)) {
-        rank_stably(r, w, ranks);
+    if (!freely) {
+        rank_stably(r, counters, tags);
         return;
     }
-    accy_val method = cheapest_method(r, w);
-    memcpy(ranks, w->digits, r->items * sizeof *ranks);
-    ACCY_GUARD_WITH (b, accy_eq(b, method, STABLY), ranks, r->items) {
-        rank_stably(r, w, ranks);
+    ACCY_GUARD_WITH (b, *freely, tags, r->items) {
+        for (uint32_t item = 0; item < r->items; item++)
+            tags[item] = accy_add(
+                b, accy_add(b, accy_atomic(b, ACCY_ATOMIC_ADD, counters, tags[item], RADIX), tags[item]),
+                RADIX);
         accy_else(b);
-        ACCY_GUARD_WITH (b, accy_eq(b, method, TWO_GROUPS), ranks, r->items) {
-            rank_two_groups_in_turn(r, w, ranks);
-            accy_else(b);
-            for (uint32_t item = 0; item < r->items; item++)
-                ranks[item] = accy_atomic(b, ACCY_ATOMIC_ADD, w->counters, w->digits[item], 1);
+        rank_stably(r, counters, tags);
+    }
+}
+
+accy_val count_in_tile(const struct radix *r, accy_val counters) {
+    accy_builder *b = r->b;
+    accy_val count = accy_u32(b, 0), own = accy_slice(b, counters, accy_thread(b));
+    accy_barrier(b);
+    ACCY_GUARD_WITH (b, accy_lt(b, accy_thread(b), RADIX), &count, 1) {
+        for (uint32_t warp = 0; warp < r->threads / WARP_SIZE; warp++)
+            count = accy_add(b, count, accy_shr(b, accy_load(b, own, warp * RADIX), DIGIT_BITS));
+    }
+    return count;
+}
+
+/* The counters are read again, since a large tile leaves no registers to keep them in. */
+accy_val place_digits(const struct radix *r, accy_val counters, accy_val count) {
+    accy_builder *b = r->b;
+    accy_val start = block_exclusive_sum(b, count, accy_shared(b, "totals", ACCY_U32, WARP_SIZE), NULL);
+    ACCY_GUARD_DO (b, accy_lt(b, accy_thread(b), RADIX)) {
+        accy_val before = accy_sub(b, start, 1), own = accy_slice(b, counters, accy_thread(b));
+        for (uint32_t warp = 0; warp < r->threads / WARP_SIZE; warp++) {
+            accy_val in_warp = accy_load(b, own, warp * RADIX);
+            accy_store(b, own, warp * RADIX, before);
+            before = accy_add(b, before, accy_shr(b, in_warp, DIGIT_BITS));
         }
     }
+    return start;
+}
+
+accy_val place_of(const struct radix *r, accy_val counters, accy_val tag) {
+    accy_builder *b = r->b;
+    return accy_add(b, accy_load(b, warp_words(r, counters), accy_and(b, tag, RADIX - 1)),
+                    accy_shr(b, tag, DIGIT_BITS));
 }
