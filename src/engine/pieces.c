@@ -123,7 +123,7 @@ static accy_status sort_table(struct batches *b, const struct table *from, const
         return ACCY_OK;
     }
     uint64_t gaps = b->capacity / GAPS_IN_A_WINDOW;
-    struct runs runs = {b->lanes->staged, n, b->capacity};
+    struct runs runs = {b->lanes->staged, n, max_u64(b->capacity, LEAST_CAPACITY)};
     while (ceil_div(n, runs.length) > gaps / LEAST_GAP)
         runs.length *= gaps / LEAST_GAP;
     runs.count = ceil_div(n, runs.length);
