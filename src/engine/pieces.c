@@ -114,6 +114,19 @@ static accy_status sort_and_merge(struct batches *b, const struct table *from, c
                          (struct cut){.passed_of_run = counts + runs->count}, to, at);
 }
 
+/* Where batches would make too many runs for one merge, each run is itself sorted by merging. */
+static struct runs plan_runs(const struct batches *b, uint64_t n) {
+    uint64_t gaps = b->capacity / GAPS_IN_A_WINDOW, most_runs = gaps / LEAST_GAP;
+    struct runs runs = {b->lanes->staged, n, b->capacity};
+    while (runs.length * most_runs < n)
+        runs.length *= most_runs;
+    runs.count = ceil_div(n, runs.length);
+    runs.gap = gaps / runs.count;
+    runs.samples_in_each = ceil_div(runs.length, runs.gap);
+    runs.samples = n / runs.length * runs.samples_in_each + ceil_div(n % runs.length, runs.gap);
+    return runs;
+}
+
 /* `from` is done with at the return; `to` is complete only after batches_finish. */
 static accy_status sort_table(struct batches *b, const struct table *from, const struct table *to,
                               uint64_t at, uint64_t n) {
@@ -122,15 +135,7 @@ static accy_status sort_table(struct batches *b, const struct table *from, const
         batches_add(b, from, 0, n);
         return ACCY_OK;
     }
-    uint64_t gaps = b->capacity / GAPS_IN_A_WINDOW;
-    struct runs runs = {b->lanes->staged, n, max_u64(b->capacity, LEAST_CAPACITY)};
-    while (ceil_div(n, runs.length) > gaps / LEAST_GAP)
-        runs.length *= gaps / LEAST_GAP;
-    runs.count = ceil_div(n, runs.length);
-    runs.gap = gaps / runs.count;
-    runs.samples_in_each = ceil_div(runs.length, runs.gap);
-    runs.samples =
-        (runs.count - 1) * runs.samples_in_each + ceil_div(n - (runs.count - 1) * runs.length, runs.gap);
+    struct runs runs = plan_runs(b, n);
     runs.table.of[COLUMN_VALUES].bits = to->of[COLUMN_VALUES].bits;
     runs.table.of[COLUMN_ORIGIN].bits *= to->of[COLUMN_ORIGIN].data != NULL;
     void *memory = allocate(&runs.table, n);

@@ -12,7 +12,7 @@ enum { SHARE = 8, THREADS = 1024, BLOCKS_IN_A_MULTIPROCESSOR = 2, NON_BLOCKING =
 static cu_result (*load_module)(void **, const void *, unsigned, int *, void **);
 static _Thread_local bool compiles_slowly;
 static sem_t compiling, may_finish;
-static const char *hidden_symbol = "";
+static const char *hidden_symbol; /* NULL until main, since a sanitizer looks up symbols as it starts */
 
 static cu_result load_when_allowed(void **module, const void *text, unsigned count, int *options,
                                    void **values) {
@@ -26,6 +26,8 @@ static cu_result load_when_allowed(void **module, const void *text, unsigned cou
 void *__real_dlsym(void *library, const char *name);
 
 void *__wrap_dlsym(void *library, const char *name) {
+    if (!hidden_symbol)
+        return __real_dlsym(library, name);
     void *address = same_text(name, hidden_symbol) ? NULL : __real_dlsym(library, name);
     if (!same_text(name, "cuModuleLoadDataEx"))
         return address;
@@ -232,6 +234,7 @@ int main(void) {
         STORY(trimming_awaits_its_own_runs_alone, "PTXSIM_DEFER", "1"),
         STORY(trimming_where_streams_have_no_ids, "PTXSIM_DEFER", "1"),
         STORY(while_another_thread_compiles, NULL)};
+    hidden_symbol = "";
     need_simulator();
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }
