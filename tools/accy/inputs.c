@@ -161,7 +161,7 @@ static accy_status describe_keys(struct job *job, accy_error *error) {
         *key = (accy_key){sizeof *key, .descending = job->whole_rows ? key->descending : descending,
                           .float_order = float_order};
         if (types.count && !(job->whole_rows && same_text(for_key(&types, i), "text")))
-            TRY(cli_type("--type", for_key(&types, i), &key->type, error));
+            TRY(cli_type("--type", for_key(&types, i), false, &key->type, error));
         if (bit_ranges.count)
             TRY(read_bit_range(for_key(&bit_ranges, i), key, error));
     }
@@ -251,7 +251,9 @@ static accy_status read_input(struct job *job, const char *path, struct read_opt
     if (!options.blank_rows && !positions && !(options.whole && !job->whole_rows))
         options.blank_rows = SKIP;
     TRY(read_file(path, job->whole_rows ? read_table_key : NULL, options, &job->arena, array, error));
-    return nulls == ACCY_NO_NULLS ? nulls_to_nan(array, &job->arena, error) : ACCY_OK;
+    return nulls == ACCY_NO_NULLS && array->type != ACCY_LARGE_STRING
+               ? nulls_to_nan(array, &job->arena, error)
+               : ACCY_OK;
 }
 
 static accy_status read_key(struct job *job, uint32_t index, const char *path, accy_error *error) {
@@ -264,8 +266,10 @@ static accy_status read_key(struct job *job, uint32_t index, const char *path, a
     options.is_text = options.may_be_text && types.count;
     TRY(read_input(job, path, options, OUT_RESULTS, input, error));
     key->type = input->type;
-    key->nulls = input->validity ? nulls : ACCY_NO_NULLS;
+    key->nulls = !input->validity ? ACCY_NO_NULLS : nulls ? nulls : ACCY_NULLS_LAST; /* Text has no NaN. */
     job->columns[index] = (accy_column){sizeof(accy_column), .in = input->data, .validity = input->validity};
+    if (key->type == ACCY_LARGE_STRING)
+        add_string_bytes(&job->columns[index], input->shape[0]);
     return check_shape(job->inputs, input, 0, path, error);
 }
 

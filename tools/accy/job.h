@@ -75,8 +75,11 @@ accy_status nulls_to_nan(struct ndarray *array, struct arena *arena, accy_error 
 
 /* ---- table_sort.c ---- */
 
-/* Reads a column of numbers or of text, and keeps its table for write_table. */
+/* Reads a column of numbers or of text, and keeps its table for write_table. The data of text are its
+ * offsets. */
 file_reader read_table_key;
+/* Completes the column of `count` strings whose offsets it has. */
+void add_string_bytes(accy_column *column, uint64_t count);
 /* Writes the table with its rows in this order. All else keeps its bytes and its place. */
 accy_status write_table(FILE *stream, const uint64_t *order, struct arena *arena, accy_error *error);
 

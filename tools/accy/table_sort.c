@@ -3,7 +3,6 @@
 #include "accy/job.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 static struct read_options options;
 static struct table table; /* as it was read for the last key */
@@ -27,17 +26,16 @@ static bool is_mostly_text(void) {
     return words > numbers;
 }
 
-/* In Arrow's layout: string i is bytes [offsets[i], offsets[i + 1]) of the data. */
-static accy_status read_strings(struct arena *arena, struct ndarray *array, uint64_t **offsets,
-                                accy_error *error) {
+/* In Arrow's layout, with the bytes right after the offsets. */
+static accy_status read_strings(struct arena *arena, struct ndarray *array, accy_error *error) {
     struct walk walk = {&table, table.body};
-    char *bytes = arena_alloc(arena, table.text.size + 1);
-    *array = (struct ndarray){ACCY_U8, .rank = 1, .shape = {table.values}, .data = bytes};
-    if (!bytes || !(*offsets = arena_alloc(arena, (table.values + 1) * sizeof **offsets)))
+    uint64_t *offsets = arena_alloc(arena, (table.values + 1) * sizeof *offsets + table.text.size), size = 0;
+    if (!offsets)
         return out_of_memory(error);
+    char *bytes = (char *)(offsets + table.values + 1);
+    *array = (struct ndarray){ACCY_LARGE_STRING, .rank = 1, .shape = {table.values}, .data = offsets};
     TRY(table.missing ? ndarray_allow_nulls(array, arena, error) : ACCY_OK);
-    uint64_t size = 0;
-    for (struct cell cell; next_value(&walk, &cell); (*offsets)[walk.rows] = size) {
+    for (struct cell cell; next_value(&walk, &cell); offsets[walk.rows] = size) {
         if (is_missing(cell, &options))
             ndarray_mark(array, walk.rows - 1, false);
         for (size_t i = 0; i < cell.text.size; i += 1 + (cell.quoted && cell.text.data[i] == '"'))
@@ -46,49 +44,20 @@ static accy_status read_strings(struct arena *arena, struct ndarray *array, uint
     return ACCY_OK;
 }
 
-struct numbered {
-    struct bytes text;
-    uint64_t row;
-};
-
-static int compare_bytes(const void *left, const void *right) {
-    struct bytes x = ((const struct numbered *)left)->text, y = ((const struct numbered *)right)->text;
-    int order = memcmp(x.data, y.data, min_u64(x.size, y.size));
-    return order ? order : (x.size > y.size) - (x.size < y.size);
-}
-
-/* Replaces each string by how many distinct ones come before it. */
-static accy_status rank_strings(struct ndarray *array, const uint64_t *offsets, struct arena *arena,
-                                accy_error *error) {
-    const char *bytes = array->data;
-    array->type = ACCY_U64;
-    TRY(ndarray_allocate(array, arena, error));
-    struct numbered *strings = calloc(table.values + 1, sizeof *strings);
-    if (!strings)
-        return out_of_memory(error);
-    for (uint64_t i = 0; i < table.values; i++)
-        strings[i] = (struct numbered){{bytes + offsets[i], offsets[i + 1] - offsets[i]}, i};
-    qsort(strings, table.values, sizeof *strings, compare_bytes);
-    for (uint64_t i = 0, rank = 0; i < table.values; i++) {
-        rank += i && compare_bytes(&strings[i - 1], &strings[i]);
-        set_element_bits(array->data, array->type, strings[i].row, rank);
-    }
-    free(strings);
-    return ACCY_OK;
+void add_string_bytes(accy_column *column, uint64_t count) {
+    const uint64_t *offsets = column->in;
+    column->bytes = (const uint8_t *)(offsets + count + 1), column->byte_count = offsets[count];
 }
 
 accy_status read_table_key(struct bytes bytes, const struct read_options *given, struct arena *arena,
                            struct ndarray *array, accy_error *error) {
-    uint64_t *offsets = NULL;
     if (is_npy(bytes))
         return fail(error, ACCY_ERR_FILE, "it is a .npy file, and --by orders rows of text");
     options = *given;
     options.column_flag = "--by", options.whole = false; /* The output holds all that the table does. */
     TRY(open_table(bytes, &options, arena, &table, error));
-    if (options.is_text || (options.may_be_text && is_mostly_text())) {
-        TRY(read_strings(arena, array, &offsets, error));
-        return rank_strings(array, offsets, arena, error);
-    }
+    if (options.is_text || (options.may_be_text && is_mostly_text()))
+        return read_strings(arena, array, error);
     if (!read_numbers(&table, arena, array, error))
         return ACCY_OK;
     return fail(error, ACCY_ERR_FILE, "%s; --type text orders the column as text", error->message);

@@ -10,7 +10,7 @@ static bool flags[10]; /* in the order of their bits */
 
 const struct cli_option problem_options[] = {
     {"--type", "T", "of the keys or numbers; default i32, and f32 for the plain scan kernels",
-     .type = &given.keys[0].type},
+     .type = &given.keys[0].type, .any_type = true},
     {"--operation", "NAME", "picks among structures of one name: sort, topk and so on",
      .text = &operation_word},
     {"--descending", NULL, "largest first", .given = &descending},

@@ -24,10 +24,11 @@ struct cli_option {
     /* Where the value goes: set one. An option that is not given leaves it as it is. */
     const char **text;
     uint64_t *number;
-    accy_type *type;
+    accy_type *type;       /* up to f64, or with `any_type` any that a key may have */
     uint32_t *choice;      /* its position in `value`, which reads "sum|min|max" */
     struct cli_list *list; /* for an option that may be repeated */
     bool *given;           /* a flag's only result; optional for the others */
+    bool any_type;
 };
 
 struct cli_command {
@@ -60,7 +61,7 @@ enum { CLI_USAGE = 0x100 };
 /* Reads a whole number in decimal, or a power such as 2^20 or 10^6. */
 bool cli_number(const char *text, uint64_t *number);
 /* Reads a type's name as the value of the option `name`. */
-accy_status cli_type(const char *name, const char *value, accy_type *type, accy_error *error);
+accy_status cli_type(const char *name, const char *value, bool any, accy_type *type, accy_error *error);
 
 /* ---- suggest.c ---- */
 

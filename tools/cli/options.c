@@ -1,6 +1,7 @@
 /* From a command line to a command's options and operands, and from its status to the exit status. */
 #define _GNU_SOURCE
 #include "cli/cli.h"
+#include "ir/ir.h"
 
 #include <fcntl.h>
 #include <getopt.h>
@@ -55,12 +56,13 @@ static accy_status store_choice(const char *name, const char *choices, const cha
     return usage_error(error, "%s takes %s, not '%s'", name, choices, value);
 }
 
-accy_status cli_type(const char *name, const char *value, accy_type *type, accy_error *error) {
-    char names[80] = "";
-    for (accy_type each = ACCY_U8; each <= ACCY_F64; each++)
-        (void)snprintf(names + strlen(names), sizeof names - strlen(names), "|%s", accy_type_name(each));
+accy_status cli_type(const char *name, const char *value, bool any, accy_type *type, accy_error *error) {
+    char names[16 * TYPE_COUNT] = "";
+    for (accy_type each = ACCY_U8; each < (any ? TYPE_COUNT : ACCY_F64 + 1); each++)
+        if (type_named(accy_type_name(each)))
+            (void)snprintf(names + strlen(names), sizeof names - strlen(names), "|%s", accy_type_name(each));
     TRY(store_choice(name, names + 1, value, type, error));
-    *type += ACCY_U8;
+    *type = type_named(value);
     return ACCY_OK;
 }
 
@@ -73,7 +75,7 @@ static accy_status store(const struct cli_option *option, const char *name, cons
     if (option->number && !cli_number(value, option->number))
         return usage_error(error, "%s takes a whole number below 2^64, not '%s'", name, value);
     if (option->type)
-        return cli_type(name, value, option->type, error);
+        return cli_type(name, value, option->any_type, option->type, error);
     if (option->choice)
         return store_choice(name, option->value, value, option->choice, error);
     if (option->list && option->list->count == CLI_MAX_REPEATS)

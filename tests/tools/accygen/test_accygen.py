@@ -77,6 +77,10 @@ class Selection(Case):
         }.items():
             self.assertEqual(entries(options)[-1], "accy_kernel_" + entry)
 
+    def test_a_key_may_have_any_type(self):
+        for name in "f8e4m3", "i128", "large_string":
+            self.assertTrue(entries(f"--family sort --type {name} --index-type i32 --no-keys-out"))
+
     def test_the_target_is_sm_75_unless_told(self):
         for options, target in {"": 75, "--arch sm_90": 90, "--arch sm_120": 120, "--arch sm_91": 90}.items():
             self.assertIn(f".target sm_{target}\n", accygen("--family prefix_sum " + options))
