@@ -78,13 +78,14 @@ bool parse_number(struct bytes text, enum decimal_mark mark, struct number *numb
     bool may_group = digits && digits <= 3 && digits == number->count;
     if (may_group && text.size && !take_groups(&text, mark == DECIMAL_COMMA ? "." : ",", number))
         return false;
+    bool grouped = may_group && number->count > digits;
     number->is_integer = !take(&text, mark == DECIMAL_COMMA ? "," : ".");
     if (!number->is_integer) {
         size_t fraction = take_digits(&text, number);
         number->exponent -= (int64_t)fraction;
         digits += fraction;
     }
-    if ((take(&text, "e") || take(&text, "E")) && !take_exponent(&text, number))
+    if ((take(&text, "e") || take(&text, "E")) && (grouped || !take_exponent(&text, number)))
         return false;
     return digits && !text.size;
 }

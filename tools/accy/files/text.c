@@ -27,7 +27,7 @@ static accy_status find_mark(const struct table *table, enum decimal_mark *mark,
             return line_error(&walk.row, error,
                               "a comma may separate '%s' or lie within it; give --separator or --decimal",
                               EXCERPT(cell.text));
-        bare |= !bare && !marked && cell.text.size && *cell.text.data != '0' && is_number(cell);
+        bare |= !bare && !marked && holds_any(cell, "123456789") && is_number(cell);
         if (*mark || !marked || (*mark = mark_shown(cell)) || !is_number(cell))
             continue;
         if (!in_doubt && !padded)
