@@ -228,16 +228,17 @@ typedef uint32_t accy_combine;
 enum { ACCY_SUM, ACCY_MIN, ACCY_MAX };
 
 enum {
-    ACCY_IN_PLACE = 1 << 0,    /* sort, scan: each output is its input */
-    ACCY_NO_KEYS_OUT = 1 << 1, /* sort, top-k, select: write only values and indices */
-    ACCY_UNSORTED = 1 << 2,    /* top-k: the same set, in any order */
-    ACCY_ROW_K = 1 << 3,       /* top-k: row i takes row_k[i] <= k, and is filled like a short row */
-    ACCY_CLAMP_K = 1 << 4,     /* top-k: a k above n means n, like SQL's LIMIT, instead of an error */
-    ACCY_EXCLUSIVE = 1 << 5,   /* scan: element i is left out of total i */
-    ACCY_TOTALS = 1 << 6,      /* scan: also write each row's total to `totals` */
-    ACCY_RUN_LENGTHS = 1 << 7, /* unique: also write `run_lengths` */
-    ACCY_RIGHT = 1 << 8,       /* search: after the keys that tie with the needle, not before */
-    ACCY_KEEP_STATUS = 1 << 9  /* runs only set bits of `status`, so one check serves many; you clear it */
+    ACCY_IN_PLACE = 1 << 0,     /* sort, scan: each output is its input */
+    ACCY_NO_KEYS_OUT = 1 << 1,  /* write only values and indices; not for a scan */
+    ACCY_UNSORTED = 1 << 2,     /* top-k: the same set, in any order */
+    ACCY_ROW_K = 1 << 3,        /* top-k: row i takes row_k[i] <= k, and is filled like a short row */
+    ACCY_CLAMP_K = 1 << 4,      /* top-k: a k above n means n, like SQL's LIMIT, instead of an error */
+    ACCY_EXCLUSIVE = 1 << 5,    /* scan: element i is left out of total i */
+    ACCY_TOTALS = 1 << 6,       /* scan: also write each row's total to `totals` */
+    ACCY_RUN_LENGTHS = 1 << 7,  /* unique: also write `run_lengths` */
+    ACCY_RUN_OFFSETS = 1 << 11, /* unique: `indices` holds n + 1, and ends with where the last run does */
+    ACCY_RIGHT = 1 << 8,        /* search: after the keys that tie with the needle, not before */
+    ACCY_KEEP_STATUS = 1 << 9   /* runs only set bits of `status`, so one check serves many; you clear it */
 };
 
 typedef struct accy_problem {
@@ -256,7 +257,9 @@ typedef struct accy_problem {
     accy_type index_type;
     accy_layout layout;
     accy_type offset_type; /* of begins and ends: a 32- or 64-bit integer, default i64 */
-    accy_type count_type;  /* flat: read the count, of this type, from device memory; n is its capacity */
+    /* Read `count`, of this type, from device memory. Flat: the elements, under the capacity n. Segments:
+     * their number, under the capacity `rows`; those past it are empty, and get no total. */
+    accy_type count_type;
     /* Scan, reduce: the type to accumulate and write, default the key's, or f32 for fp8. f16 and
      * bf16 accumulate in f32. */
     accy_type result_type;
@@ -291,7 +294,7 @@ typedef struct accy_column {
 /* Bits of the status word. The work stays within its buffers. */
 enum {
     ACCY_BAD_OFFSETS = 1 << 0, /* a segment or a string fell or left its buffer, and was taken as empty */
-    ACCY_BAD_COUNT = 1 << 1,   /* the count was negative or above n, and was clamped */
+    ACCY_BAD_COUNT = 1 << 1,   /* the count was negative or above its capacity, and was clamped */
     ACCY_BAD_K = 1 << 2,       /* a row's k was negative or above k, and was clamped */
     ACCY_TOO_LONG = 1 << 3, /* a segment was too long for the structure that was forced, and is unwritten */
     ACCY_BAD_INDEX = 1 << 4 /* a gather's position was negative or not below n, and gave zeros and a null */

@@ -9,10 +9,16 @@ struct segment {
     uint64_t begin, end, index;
 };
 
-/* An empty one if it is bad. A negative offset reads as one past any buffer that its type can reach. */
+/* An empty one if it is bad or past the count. A negative offset reads as one past any buffer that its type
+ * can reach. */
 static struct segment segment_at(const accy_problem *problem, const accy_args *args, uint64_t index) {
     struct segment segment = {.index = index};
     size_t size = accy_type_size(problem->offset_type);
+    uint64_t count = 0;
+    if (args->count)
+        memcpy(&count, args->count, accy_type_size(problem->count_type));
+    if (problem->count_type && index >= count)
+        return (struct segment){0};
     memcpy(&segment.begin, (const char *)args->begins + index * size, size);
     memcpy(&segment.end, (const char *)args->ends + index * size, size);
     return segment.begin < segment.end && segment.end <= args->n ? segment : (struct segment){0};

@@ -163,7 +163,10 @@ static uint64_t position_at(const void *positions, accy_type type, uint64_t inde
 static struct host_row host_row_at(const accy_problem *problem, const accy_args *args, uint64_t index) {
     if (problem->count_type) {
         uint64_t count = position_at(args->count, problem->count_type, 0);
-        return (struct host_row){0, 0, count, count > args->n ? ACCY_BAD_COUNT : 0};
+        if (problem->layout == ACCY_FLAT)
+            return (struct host_row){0, 0, count, count > args->n ? ACCY_BAD_COUNT : 0};
+        if (index >= count || count > args->rows)
+            return (struct host_row){0, 0, 0, count > args->rows ? ACCY_BAD_COUNT : 0};
     }
     if (problem->layout != ACCY_SEGMENTS)
         return (struct host_row){index * args->stride, index * args->out_stride, args->n};

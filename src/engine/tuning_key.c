@@ -7,11 +7,9 @@
 static const struct {
     uint32_t flag;
     const char *word;
-} telling_flags[] = {{ACCY_NO_KEYS_OUT, "no-keys"},
-                     {ACCY_UNSORTED, "unsorted"},
-                     {ACCY_ROW_K, "row-k"},
-                     {ACCY_TOTALS, "totals"},
-                     {ACCY_RUN_LENGTHS, "run-lengths"}};
+} telling_flags[] = {
+    {ACCY_NO_KEYS_OUT, "no-keys"}, {ACCY_UNSORTED, "unsorted"},       {ACCY_ROW_K, "row-k"},
+    {ACCY_TOTALS, "totals"},       {ACCY_RUN_LENGTHS, "run-lengths"}, {ACCY_RUN_OFFSETS, "run-offsets"}};
 
 static void append(char *field, const char *format, ...) PRINTF(2);
 static void append(char *field, const char *format, ...) {

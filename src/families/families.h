@@ -59,6 +59,8 @@ accy_pipeline *start_solution(accy_registry *registry, const accy_problem *probl
 void describe_solution(accy_pipeline *p, const accy_problem *problem);
 /* For a problem with strings or 128-bit keys, in place of its structure's `describe`. */
 void describe_long_keys(accy_pipeline *p, const accy_problem *problem);
+/* The steps for segments whose number is in device memory, around those for a number that the host knows. */
+void describe_counted_segments(accy_pipeline *p, const accy_problem *problem);
 /* Calls the pipeline that solves the problem with the named structure, or with "auto" for NULL. Ports that
  * the arguments do not rebind are the caller's. */
 void call_structure(accy_pipeline *p, const accy_problem *problem, const char *structure,

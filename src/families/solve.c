@@ -2,7 +2,10 @@
 #include "families/families.h"
 
 static void describe(accy_pipeline *p, const accy_problem *problem, const struct structure *structure) {
-    (has_long_keys(problem) ? describe_long_keys : structure->describe)(p, problem);
+    if (problem->count_type && problem->layout == ACCY_SEGMENTS && !has_trait(problem, TAKES_COMBINE))
+        describe_counted_segments(p, problem);
+    else
+        (has_long_keys(problem) ? describe_long_keys : structure->describe)(p, problem);
 }
 
 static void call_resolved(accy_pipeline *p, const accy_problem *problem, const char *arguments) {

@@ -61,7 +61,8 @@ accy_status status_error(uint32_t bits, accy_error *error) {
         return fail(error, ACCY_ERR_ARGUMENT,
                     "a segment or a string ends before it begins, leaves the buffer or overlaps others");
     if (bits & ACCY_BAD_COUNT)
-        return fail(error, ACCY_ERR_ARGUMENT, "the count is negative, or above n");
+        return fail(error, ACCY_ERR_ARGUMENT,
+                    "the count is negative, or above n, or for segments above rows");
     if (bits & ACCY_BAD_INDEX)
         return fail(error, ACCY_ERR_ARGUMENT, "a position is negative, or not below n");
     if (bits & ACCY_BAD_K)

@@ -68,7 +68,8 @@ static accy_status resolve_shape(accy_problem *p, accy_error *error) {
     REFUSE_IF(p->offset_type && !type_in(p->offset_type, INTEGERS), "offsets must be 32- or 64-bit integers");
     REFUSE_IF(p->count_type && !type_in(p->count_type, INTEGERS), "a count must be a 32- or 64-bit integer");
     REFUSE_IF(p->count_type && has_trait(p, TAKES_SECOND), "%s takes no count in device memory", name);
-    REFUSE_IF(p->count_type && p->layout, "a count in device memory needs the flat layout");
+    REFUSE_IF(p->count_type && p->layout == ACCY_ROWS,
+              "a count in device memory needs the flat layout, or segments");
     return ACCY_OK;
 }
 
@@ -82,6 +83,7 @@ static accy_status check_outputs(const accy_problem *p, accy_error *error) {
     REFUSE_IF(p->index_type && !has_trait(p, TAKES_INDICES), "%s writes no indices", name);
     REFUSE_IF(p->index_type && !type_in(p->index_type, INTEGERS), "indices must be 32- or 64-bit integers");
     REFUSE_IF(has_trait(p, GIVES_GAPS | TAKES_POSITIONS) && !p->index_type, "%s needs an index_type", name);
+    REFUSE_IF((p->flags & ACCY_RUN_OFFSETS) && !p->index_type, "ACCY_RUN_OFFSETS needs an index_type");
     REFUSE_IF((p->flags & ACCY_NO_KEYS_OUT) && !p->value_bytes && !p->index_type,
               "with ACCY_NO_KEYS_OUT, and neither values nor indices, there is nothing to write");
     return ACCY_OK;

@@ -2,7 +2,7 @@ cuda_host = files('host.c')
 
 # Each folder names its paths.c here, and so goes through every harness: see harness.h.
 operation_paths = {}
-foreach folder : ['plain', 'sort', 'topk', 'scan', 'merge', 'gather', 'long_keys']
+foreach folder : ['blocks', 'plain', 'sort', 'topk', 'scan', 'merge', 'gather', 'long_keys']
   subdir(folder)
 endforeach
 

@@ -179,6 +179,8 @@ static void declare_port(accy_pipeline *p, const accy_problem *problem, enum por
         accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "%s", numbered_name("byte_count", key).text);
     else if (port == PORT_KEYS_IN && port_type(problem, PORT_BYTES, key))
         accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "in_extent ? in_extent + 1 : 0");
+    else if (port == PORT_INDICES && (problem->flags & ACCY_RUN_OFFSETS))
+        accy_pipeline_buffer(p, ACCY_RESULT, name.text, type, "n + 1");
     else
         accy_pipeline_buffer(p, ports[port].role, name.text, type, width > 1 ? "%s * %u" : "%s",
                              ports[port].extent, width);
@@ -228,7 +230,7 @@ void require_shape(accy_pipeline *p, const accy_problem *problem) {
         accy_pipeline_require(p, "the index type cannot hold the indices of so many elements",
                               "%s <= %" PRIu64, has_trait(problem, TAKES_SECOND) ? "total" : "n",
                               (value_mask(problem->index_type) >> type_in(problem->index_type, SIGNED)) +
-                                  !has_trait(problem, GIVES_GAPS));
+                                  !(has_trait(problem, GIVES_GAPS) || (problem->flags & ACCY_RUN_OFFSETS)));
 }
 
 void *port_field(const accy_args *args, const accy_column *columns, enum port port, uint32_t key) {
@@ -309,10 +311,12 @@ accy_val live_count(accy_builder *b, const accy_problem *problem, accy_val capac
 }
 
 struct row row_at(accy_builder *b, const accy_problem *problem, accy_val index) {
-    struct row row = {accy_u64(b, 0), accy_u64(b, 0), live_count(b, problem, scalar(b, "n"))};
-    if (problem->layout == ACCY_ROWS) {
+    struct row row = {accy_u64(b, 0), accy_u64(b, 0), scalar(b, "n")};
+    if (problem->layout == ACCY_FLAT) {
+        row.length = live_count(b, problem, row.length);
+    } else if (problem->layout == ACCY_ROWS) {
         row.in = accy_mul(b, index, scalar(b, "stride"));
-    } else if (problem->layout == ACCY_SEGMENTS) {
+    } else {
         accy_val begin = load_position(b, problem, PORT_BEGINS, index);
         accy_val end = load_position(b, problem, PORT_ENDS, index);
         accy_val bad = accy_or(b, accy_gt(b, begin, end), accy_gt(b, end, row.length));

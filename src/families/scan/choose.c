@@ -14,7 +14,7 @@ static void stage_packed(accy_pipeline *p, const accy_problem *problem) {
                          problem->layout == ACCY_SEGMENTS ? "n / rows" : "n", run_length(problem));
     accy_pipeline_stage(p, &scan_packed_family,
                         ACCY_STRUCT(accy_instance, .threads = PACKED_WARPS * WARP_SIZE, .problem = problem),
-                        "grid = ceil(rows, batch_rows * %u), " TILE_LIST, PACKED_WARPS);
+                        "grid = max(ceil(rows, batch_rows * %u), 1), " TILE_LIST, PACKED_WARPS);
 }
 
 /* A row that fills at most half a tile gets a smaller one, with a turn for each warp. A flat array has only
@@ -52,10 +52,10 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
     uint32_t threads = (uint32_t)option_or(problem, OPTION_SCAN_THREADS, most), run = run_length(problem);
     uint32_t items = threads > most || (is_free && segments) ? run : MOST_TURNS * run;
     uint64_t packed = min_u64(option_value(problem, OPTION_SCAN_PACKED_UP_TO), WARP_SIZE * run);
-    bool works_on_nothing = port_type(problem, PORT_TOTALS, 0) || problem->count_type || problem->offset_type;
+    bool works_on_nothing = port_type(problem, PORT_TOTALS, 0) || problem->offset_type;
     accy_pipeline_define(p, "longest_packed", "%" PRIu64, packed);
     begin_chain(p, problem, threads * items);
-    ACCY_WHEN (p, works_on_nothing ? "rows" : "total") {
+    ACCY_WHEN (p, problem->count_type ? "1" : works_on_nothing ? "rows" : "total") {
         if (segments) {
             stage_packed(p, problem);
             stage_chain(p, &scan_tiles_family, problem, threads, items);

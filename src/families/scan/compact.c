@@ -221,6 +221,9 @@ static void compact_tile(accy_builder *b, const accy_instance *instance, const s
     ACCY_GUARD_DO (b, holds_row_total(b, tile)) {
         accy_val total = total_through_tile(&link);
         accy_store(b, port(b, problem, PORT_COUNT_OUT), 0, total);
+        if (problem->flags & ACCY_RUN_OFFSETS)
+            accy_store(b, port(b, problem, PORT_INDICES), total,
+                       accy_cast(b, problem->index_type, position_of(&s, tile->count)));
     }
 }
 

@@ -1,3 +1,3 @@
 library_sources += files(
-  'catalogue.c', 'chain.c', 'choose.c', 'compact.c', 'packed.c', 'runs.c', 'search.c', 'tiles.c',
+  'catalogue.c', 'chain.c', 'choose.c', 'compact.c', 'groups.c', 'packed.c', 'runs.c', 'search.c', 'tiles.c',
 )

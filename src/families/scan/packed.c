@@ -90,7 +90,12 @@ static void scan_packed_body(accy_builder *b, const accy_instance *instance) {
     struct runs r = runs_begin(b, instance->problem, 0, 1);
     limit_registers(b, REGISTERS);
     uint32_t warps = instance->threads / WARP_SIZE;
-    accy_val rows = scalar(b, "rows"), batch_rows = scalar(b, "batch_rows");
+    accy_val rows = live_count(b, instance->problem, scalar(b, "rows")), batch_rows = scalar(b, "batch_rows");
+    /* The host knew only the capacity, and so took the segments for shorter than they are. */
+    if (instance->problem->count_type) {
+        accy_val warps_full = accy_add(b, accy_div(b, scalar(b, "n"), WARP_SIZE * r.length), 1);
+        batch_rows = accy_min(b, accy_max(b, accy_div(b, rows, warps_full), 1), WARP_SIZE);
+    }
     accy_val warp = accy_cast(b, ACCY_U64, accy_fma(b, accy_block(b), warps, warp_index(b)));
     accy_val step = accy_mul(b, accy_cast(b, ACCY_U64, accy_mul(b, accy_blocks(b), warps)), batch_rows);
     ACCY_FOLD (b, first, accy_mul(b, warp, batch_rows), rows, step, NULL, 0) {

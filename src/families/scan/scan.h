@@ -4,7 +4,8 @@
 
 #include "families/families.h"
 
-extern const accy_family scan_tiles_family, scan_packed_family, compact_tiles_family, binary_search_family;
+extern const accy_family scan_tiles_family, scan_packed_family, compact_tiles_family, binary_search_family,
+    live_segments_family;
 extern const struct structure scan_structure, reduce_structure, select_structure, unique_structure,
     search_structure;
 

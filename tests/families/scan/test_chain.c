@@ -51,9 +51,53 @@ static void counts_pass_from_one_operation_to_the_next(void **state) {
     recording_discard(&r);
 }
 
+/* One graph serves any number of groups. Key i % groups has the value i. */
+static void a_group_by_is_one_graph(void **state) {
+    (void)state;
+    enum { N = 3000, MOST_GROUPS = 500, BYTES = N * sizeof(uint32_t) };
+    uint32_t *host = host_array(BYTES), *offsets = device_array(NULL, BYTES + sizeof *offsets);
+    void *keys = device_array(NULL, BYTES), *sorted = device_array(NULL, BYTES),
+         *values = device_array(NULL, BYTES);
+    void *sums = device_array(NULL, BYTES), *least = device_array(NULL, BYTES),
+         *count = device_array(NULL, 8);
+    struct recording r = {0};
+    add_step(&r, PLAN(ACCY_U32, .operation = ACCY_SORT, .index_type = ACCY_U32),
+             ARGS(keys, sorted, .n = N, .indices = values));
+    add_step(&r,
+             PLAN(ACCY_U32, .operation = ACCY_UNIQUE, .index_type = ACCY_U32,
+                  .flags = ACCY_RUN_OFFSETS | ACCY_NO_KEYS_OUT),
+             ARGS(sorted, NULL, .n = N, .indices = offsets, .count_out = count));
+    add_step(&r,
+             PLAN(ACCY_U32, .operation = ACCY_REDUCE, .layout = ACCY_SEGMENTS, .offset_type = ACCY_U32,
+                  .count_type = ACCY_U64),
+             ARGS(values, NULL, .n = N, .rows = MOST_GROUPS, .count = count, .begins = offsets,
+                  .ends = offsets + 1, .totals = sums));
+    add_step(&r,
+             PLAN(ACCY_U32, .operation = ACCY_TOP_K, .layout = ACCY_SEGMENTS, .offset_type = ACCY_U32,
+                  .count_type = ACCY_U64),
+             ARGS(values, least, .n = N, .rows = MOST_GROUPS, .k = 1, .count = count, .begins = offsets,
+                  .ends = offsets + 1));
+    recording_capture(&r);
+    static const uint32_t numbers[] = {MOST_GROUPS, 1, 30};
+    for (const uint32_t *groups = numbers; groups < numbers + COUNT(numbers); groups++) {
+        for (uint32_t i = 0; i < N; i++)
+            host[i] = i % *groups;
+        assert_ok(accy_upload(context, keys, host, BYTES, NULL, &error));
+        recording_replay(&r);
+        assert_array(downloaded(count, 8), uint64_t, *groups);
+        const uint32_t *sum = downloaded(sums, BYTES), *first = downloaded(least, BYTES), each = N / *groups;
+        for (uint32_t group = 0; group < *groups; group++) {
+            assert_int_equal(sum[group], each * group + *groups * each * (each - 1) / 2);
+            assert_int_equal(first[group], group);
+        }
+    }
+    recording_discard(&r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCAN_TEST(counts_pass_from_one_operation_to_the_next),
+        SCAN_TEST(a_group_by_is_one_graph),
     };
     return RUN_AS_HOST(tests);
 }

@@ -86,6 +86,25 @@ static void a_count_is_checked_against_no_capacity(void **state) {
                     {.type = ACCY_U32}, .count = 1);
 }
 
+/* The third segment overlaps the others, and is past the count. A limit sends the sort through pieces. */
+static void the_host_too_ignores_segments_past_the_count(void **state) {
+    (void)state;
+    accy_plan *plan = PLAN(ACCY_U32, .operation = ACCY_SORT, .layout = ACCY_SEGMENTS, .count_type = ACCY_I32);
+    enum { N = 100000 };
+    uint32_t *in = host_array(N * sizeof *in), *out = host_array(N * sizeof *out);
+    memcpy(in, (uint32_t[]){2, 1, 5, 3, 9}, 5 * sizeof *in);
+    for (uint64_t limit = 0; limit <= 500000; limit += 500000) {
+        int32_t count = 2;
+        accy_args *args =
+            ARGS(in, memset(out, 0, 5 * sizeof *out), .n = N, .rows = 3, .begins = (int64_t[]){0, 2, 0},
+                 .ends = (int64_t[]){2, 4, 5}, .count = &count, .memory_limit = limit);
+        assert_ok(accy_plan_run_host(plan, args, &error));
+        assert_array(out, uint32_t, 1, 2, 3, 5, 0);
+        args->rows = 1;
+        assert_status(accy_plan_run_host(plan, args, &error), ACCY_ERR_ARGUMENT, "the count is");
+    }
+}
+
 static void a_block_that_cannot_be_is_refused(void **state) {
     (void)state;
     static const char *const structures[] = {"auto,threads=0", "auto,threads=48", "auto,threads=1024",
@@ -107,6 +126,7 @@ int main(void) {
         SCAN_TEST(one_workspace_serves_every_smaller_size),
         SCAN_TEST(overlapping_segments_stay_within_the_workspace),
         SCAN_TEST(a_count_is_checked_against_no_capacity),
+        SCAN_TEST(the_host_too_ignores_segments_past_the_count),
         SCAN_TEST(a_block_that_cannot_be_is_refused),
     };
     return RUN_ON_DEVICE(tests);

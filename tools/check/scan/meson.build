@@ -1,4 +1,4 @@
 check_sources += files(
-  'huge.c', 'places.c', 'reference_places.c', 'reference_totals.c', 'scan_case.c', 'totals.c',
+  'groups.c', 'huge.c', 'places.c', 'reference_places.c', 'reference_totals.c', 'scan_case.c', 'totals.c',
 )
-suite_names += ['scan', 'reduce', 'select', 'unique', 'search']
+suite_names += ['scan', 'reduce', 'select', 'unique', 'groups', 'search']

@@ -42,7 +42,7 @@ static const accy_key wide_key = {
 
 /* The key, payload and indices are drawn as for a sort. */
 static struct scan_case draw_case(accy_operation operation, uint64_t *state) {
-    static const uint32_t sizes[] = {0, 1, 32, 511, 512, 513, 4096, 4097, 20000};
+    static const uint32_t sizes[] = {0, 1, 32, 511, 512, 513, 1024, 4097, 8192, 8193, 20000};
     struct sort_case sort;
     random_sort_case(&sort, operation, state);
     struct scan_case c = {sort.problem, sort.keys[0], .distribution = sort.distributions[0],
@@ -101,6 +101,8 @@ void check_unique(struct checker *checker) {
     for (uint32_t i = 0; i < (checker->effort ? 200 : 20); i++) {
         struct scan_case c = draw_case(ACCY_UNIQUE, &state);
         c.problem.flags = i % 3 ? ACCY_RUN_LENGTHS : 0;
+        if (c.problem.index_type)
+            c.problem.flags |= draw_below(&state, UINT32_MAX) & (ACCY_RUN_OFFSETS | ACCY_NO_KEYS_OUT);
         c.sorted = i % 2;
         check_scan_case(checker, &c);
     }

@@ -45,7 +45,9 @@ accy_status try_compaction(struct scan_trial *t) {
     const accy_problem *problem = t->problem;
     accy_args *args = &t->args;
     struct array *keys = port_array(t, PORT_KEYS_OUT, problem->keys->fields);
-    struct array *mask = port_array(t, PORT_MASK, 1), *indices = port_array(t, PORT_INDICES, 1);
+    struct array *mask = port_array(t, PORT_MASK, 1);
+    bool as_offsets = problem->flags & ACCY_RUN_OFFSETS;
+    struct array *indices = array_create(&t->arrays, problem->index_type, args->n + as_offsets);
     struct array *values_in = port_array(t, PORT_VALUES_IN, value_units(problem));
     struct array *values_out = port_array(t, PORT_VALUES_OUT, value_units(problem));
     struct array *lengths = port_array(t, PORT_RUN_LENGTHS, 1),
@@ -76,6 +78,8 @@ accy_status try_compaction(struct scan_trial *t) {
         if (lengths->bytes)
             set_element_bits(lengths->host, ACCY_U64, kept - 1, i + 1 - head);
     }
+    if (as_offsets)
+        set_element_bits(indices->host, problem->index_type, kept, t->length);
     set_element_bits(count->host, ACCY_U64, 0, kept);
     return ACCY_OK;
 }

@@ -136,7 +136,7 @@ accy_status try_totals(struct scan_trial *t) {
     TRY(arrays_run(&t->arrays, t->plan, args));
     TRY(fetch(t, &out));
     TRY(fetch(t, &ends));
-    for (uint64_t row = 0; row < args->rows; row++) {
+    for (uint64_t row = 0; row < t->rows; row++) {
         uint64_t from = row * args->stride, to = row * args->out_stride, length = t->length;
         if (problem->layout == ACCY_SEGMENTS) {
             from = to = element_bits(t->begins->host, problem->offset_type, row);

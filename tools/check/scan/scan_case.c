@@ -30,13 +30,18 @@ static accy_status run_trial(struct scan_trial *t) {
     t->column = (accy_column){sizeof t->column, .in = t->keys->device};
     args->count = count->device;
     args->status = status->device;
-    t->length = !problem->count_type ? args->n : c->count < 0 ? 0 : min_u64((uint64_t)c->count, args->n);
+    uint64_t capacity = problem->layout ? args->rows : args->n;
+    uint64_t live = !problem->count_type ? capacity
+                    : c->count < 0       ? 0
+                                         : min_u64((uint64_t)c->count, capacity);
+    t->length = problem->layout ? args->n : live;
+    t->rows = problem->layout ? live : 1;
 
     TRY(problem->result_type                ? try_totals(t)
         : problem->operation == ACCY_SEARCH ? try_search(t)
                                             : try_compaction(t));
     set_element_bits(status->host, ACCY_U32, 0,
-                     problem->count_type && (uint64_t)c->count > args->n ? ACCY_BAD_COUNT : 0);
+                     problem->count_type && (uint64_t)c->count > capacity ? ACCY_BAD_COUNT : 0);
     return arrays_compare(&t->arrays);
 }
 
@@ -69,10 +74,11 @@ void check_scan_case(struct checker *checker, const struct scan_case *c) {
 }
 
 void draw_device_count(struct scan_case *c, uint64_t *state) {
-    if (c->problem.layout || draw_below(state, 3))
+    uint64_t capacity = c->problem.layout ? c->rows : c->n;
+    if (c->problem.layout == ACCY_ROWS || draw_below(state, 3))
         return;
     c->problem.count_type = ACCY_U32 + draw_below(state, 4);
-    c->count = (int64_t)(random_next(state) % (c->n + c->n / 4 + 2));
+    c->count = (int64_t)(random_next(state) % (capacity + capacity / 4 + 2));
     if (!draw_below(state, 4))
         c->count = type_in(c->problem.count_type, SIGNED) ? -1 : 0;
 }

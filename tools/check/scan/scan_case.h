@@ -40,6 +40,7 @@ struct scan_trial {
     accy_column column;
     struct array *keys, *begins;
     uint64_t length; /* of a row, or the clamped count */
+    uint64_t rows;   /* or the clamped count of segments */
     uint64_t state;
 };
 /* Each adds its arrays, runs the plan and writes what it expects on the host. */
@@ -50,7 +51,7 @@ accy_status try_search(struct scan_trial *t);
 static inline uint32_t draw_below(uint64_t *state, uint32_t limit) {
     return (uint32_t)(random_next(state) % limit);
 }
-/* Gives a flat case, one time in three, a count in device memory; it may be out of range. */
+/* Gives a flat or segmented case, one time in three, a count in device memory; it may be out of range. */
 void draw_device_count(struct scan_case *c, uint64_t *state);
 
 #endif

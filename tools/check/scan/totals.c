@@ -73,7 +73,7 @@ static void draw_problem(struct scan_case *c, uint64_t *state) {
 
 /* Around the ends of runs, warps and tiles, or anywhere up to twice that. */
 static uint64_t draw_length(uint64_t *state, uint32_t scales) {
-    static const uint32_t edges[] = {1, 8, 16, 64, 256, 512, 1024, 2048, 4096, 16384};
+    static const uint32_t edges[] = {1, 8, 16, 64, 256, 512, 1024, 2048, 4096, 8192, 16384};
     uint32_t edge = edges[draw_below(state, scales)];
     return draw_below(state, 2) ? edge - 1 + draw_below(state, 3) : draw_below(state, 2 * edge);
 }
@@ -82,15 +82,16 @@ enum { MOST_SEGMENTS = 70 };
 
 static void draw_shape(struct scan_case *c, uint64_t *lengths, uint64_t *state) {
     c->problem.layout = draw_below(state, 3);
-    c->n = draw_length(state, c->problem.layout ? 9 : 10);
+    c->n = draw_length(state, c->problem.layout ? 9 : 11);
     c->rows = c->problem.layout == ACCY_ROWS ? 1 + draw_below(state, 3 + 5000 / (c->n + 16)) : 1;
     c->padding = draw_below(state, 5);
     c->aligned = draw_below(state, 2);
+    if (c->problem.layout == ACCY_SEGMENTS)
+        c->rows = 1 + draw_below(state, MOST_SEGMENTS);
     draw_device_count(c, state);
     if (c->problem.layout != ACCY_SEGMENTS)
         return;
     c->problem.offset_type = ACCY_U32 + draw_below(state, 4);
-    c->rows = 1 + draw_below(state, MOST_SEGMENTS);
     c->lengths = lengths;
     for (uint32_t i = 0, scales = 2 + draw_below(state, 4); i < c->rows; i++)
         lengths[i] = draw_length(state, draw_below(state, 8) ? scales : 9);
@@ -111,7 +112,7 @@ static void check_levels(struct checker *checker, accy_operation operation) {
     uint64_t tiles = checker->effort ? 32 * 32 * 32 + 33 : 32 * 32 + 33;
     struct scan_case c = {{.operation = operation, .structure = ONE_WARP},
                           {.type = ACCY_F64},
-                          .n = tiles * 256 + 5,
+                          .n = tiles * 512 + 5,
                           .aligned = true,
                           .seed = checker->seed};
     c.problem.flags = operation == ACCY_SCAN ? ACCY_TOTALS : 0;
@@ -119,7 +120,7 @@ static void check_levels(struct checker *checker, accy_operation operation) {
     c.key.type = c.problem.result_type = ACCY_U32;
     c.problem.layout = ACCY_ROWS;
     c.rows = 2;
-    c.n = checker->effort ? 1 << 22 : 67 * 512;
+    c.n = checker->effort ? 1 << 22 : 67 * 1024;
     use_function(&c);
     check_scan_case(checker, &c);
 }

@@ -1,0 +1,1 @@
+device_tests += {'blocks': files('test_blocks.c')}
