@@ -6,7 +6,7 @@ static struct cli_list later_keys;
 static const char *bits, *operation_word;
 static uint64_t value_bytes;
 static bool descending, indices;
-static bool flags[10]; /* in the order of their bits */
+static bool flags[12]; /* in the order of their bits */
 
 const struct cli_option problem_options[] = {
     {"--type", "T", "of the keys or numbers; default i32, and f32 for the plain scan kernels",
@@ -39,9 +39,10 @@ const struct cli_option problem_options[] = {
     {"--run-lengths", NULL, "unique: also write the length of each run", .given = &flags[7]},
     {"--right", NULL, "search: go after the keys that tie", .given = &flags[8]},
     {"--keep-status", NULL, "runs add to the status word, and never clear it", .given = &flags[9]},
+    {"--run-offsets", NULL, "unique: end the indices with the number of keys", .given = &flags[11]},
     {0},
 };
-_Static_assert(ACCY_KEEP_STATUS == 1 << (COUNT(flags) - 1), "each flag has an option");
+_Static_assert(ACCY_RUN_OFFSETS == 1 << (COUNT(flags) - 1), "each flag has an option");
 
 bool find_operation(const char *word, accy_operation *operation) {
     for (uint32_t i = 0; operation_at(i); i++) {

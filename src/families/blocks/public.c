@@ -55,7 +55,7 @@ accy_val accy_warp_scan_at(accy_builder *b, accy_site site, const accy_operator 
     return before;
 }
 
-/* The builder refuses a shared array that is declared again, so each size and use has its own. */
+/* Each use has its own, so that a reduce and a scan need no barrier between them. */
 static accy_val scratch_for(const struct monoid *m, const char *use) {
     return shared_for(m, use, accy_builder_threads(m->b) / WARP_SIZE);
 }

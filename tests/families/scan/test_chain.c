@@ -55,7 +55,7 @@ static void counts_pass_from_one_operation_to_the_next(void **state) {
 static void a_group_by_is_one_graph(void **state) {
     (void)state;
     enum { N = 3000, MOST_GROUPS = 500, BYTES = N * sizeof(uint32_t) };
-    uint32_t *host = host_array(BYTES), *offsets = device_array(NULL, BYTES + sizeof *offsets);
+    uint32_t *drawn = host_array(BYTES), *offsets = device_array(NULL, BYTES + sizeof *offsets);
     void *keys = device_array(NULL, BYTES), *sorted = device_array(NULL, BYTES),
          *values = device_array(NULL, BYTES);
     void *sums = device_array(NULL, BYTES), *least = device_array(NULL, BYTES),
@@ -81,8 +81,8 @@ static void a_group_by_is_one_graph(void **state) {
     static const uint32_t numbers[] = {MOST_GROUPS, 1, 30};
     for (const uint32_t *groups = numbers; groups < numbers + COUNT(numbers); groups++) {
         for (uint32_t i = 0; i < N; i++)
-            host[i] = i % *groups;
-        assert_ok(accy_upload(context, keys, host, BYTES, NULL, &error));
+            drawn[i] = i % *groups;
+        assert_ok(accy_upload(context, keys, drawn, BYTES, NULL, &error));
         recording_replay(&r);
         assert_array(downloaded(count, 8), uint64_t, *groups);
         const uint32_t *sum = downloaded(sums, BYTES), *first = downloaded(least, BYTES), each = N / *groups;

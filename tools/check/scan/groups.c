@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 enum { K = 2, NO_RESULT = -1 };
-enum step { SORT, GROUP, SUM, BEST, RANK, STEPS };
+enum phase { SORT, GROUP, SUM, BEST, RANK, STEPS };
 
 struct group_by {
     uint64_t n, distinct, capacity; /* of segments */
@@ -41,7 +41,7 @@ static accy_status run_steps(struct arrays *arrays, const struct group_by *g, co
         [RANK] = {.keys = ACCY_STRUCT(accy_column, .in = values.in, .out = c->ranked->device)}};
     accy_status status = arrays_upload(arrays);
     accy_plan *plans[STEPS] = {NULL};
-    for (enum step step = 0; step < STEPS && !status; step++) {
+    for (enum phase step = 0; step < STEPS && !status; step++) {
         problems[step].size = sizeof *problems;
         problems[step].keys = &key;
         args[step].size = sizeof *args;
@@ -59,7 +59,7 @@ static accy_status run_steps(struct arrays *arrays, const struct group_by *g, co
         status = accy_plan_create(arrays->context, &problems[step], &plans[step], &arrays->error);
         status = status ? status : accy_plan_run(plans[step], &args[step], &arrays->error);
     }
-    for (enum step step = 0; step < STEPS; step++)
+    for (enum phase step = 0; step < STEPS; step++)
         accy_plan_destroy(plans[step]);
     return status;
 }
@@ -110,7 +110,7 @@ static accy_status expect_groups(struct arrays *arrays, const struct group_by *g
         set_element_bits(c->offsets->host, g->offset_type, ++groups, begin = end);
     }
     set_element_bits(c->count->host, ACCY_U64, 0, groups);
-    for (enum step step = SUM; step < STEPS; step++)
+    for (enum phase step = SUM; step < STEPS; step++)
         words_of(c->status)[step - SUM] = groups > g->capacity ? ACCY_BAD_COUNT : 0;
     return ACCY_OK;
 }
