@@ -63,7 +63,7 @@ static void empty_shapes_launch_nothing(const struct run *run) {
         no_rows.n = 0;
     if (problem->layout) {
         assert_ok(run_without_kernels(run, &no_rows));
-        assert_int_equal(launches, 0);
+        assert_int_equal(launches, problem->count_type ? 1 : 0);
     }
     assert_ok(run_without_kernels(run, &no_elements));
     if (problem->layout != ACCY_SEGMENTS && !problem->count_type && !(problem->flags & ACCY_ROW_K) &&
@@ -136,7 +136,9 @@ static uint64_t results_with_count(const struct run *run, int64_t count, uint32_
 
 static void bad_counts_are_flagged_and_clamped(const struct run *run) {
     accy_type type = run->plan->problem->count_type;
-    int64_t n = (int64_t)(run->args.positions ? run->args.k : run->args.n),
+    int64_t n = (int64_t)(run->args.positions ? run->args.k
+                          : run->args.begins  ? run->args.rows
+                                              : run->args.n),
             own = (int64_t)element_bits(array_at(run, run->args.count)->host, type, 0);
     uint64_t none = results_with_count(run, 0, 0), all = results_with_count(run, n, 0);
     assert_int_equal(results_with_count(run, n + 1, ACCY_BAD_COUNT), all);

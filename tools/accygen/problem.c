@@ -143,7 +143,11 @@ bool vary_draft(struct draft *draft, uint32_t index) {
         draft->keys->type = ACCY_I128;
         problem->layout = ACCY_ROWS;
         break;
-    default: return index - 14 < COUNT(flags) && (problem->flags |= 1u << (index - 14));
+    case 14:
+        problem->layout = ACCY_SEGMENTS;
+        problem->count_type = ACCY_U64;
+        break;
+    default: return index - 15 < COUNT(flags) && (problem->flags |= 1u << (index - 15));
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* Small inputs whose answers are written out, and the same shapes at a size that takes many tiles. */
 #include "scanning.h"
 
+#include <malloc.h>
 #include <math.h>
 
 static void a_scan_accumulates_in_the_result_type(void **state) {
@@ -130,6 +131,7 @@ static void rows_may_lie_past_32_bits(void **state) {
     const uint64_t far = (UINT64_C(1) << 32) + 3, begins[] = {0, far}, ends[] = {N, far + N};
     uint8_t *ones = memset(host_array(N), 1, N);
     void *memory = NULL;
+    mallopt(M_PERTURB, 0); /* Meson has malloc fill what it gives, which here takes many seconds */
     if (accy_alloc(context, far + N, &memory, &error) == ACCY_ERR_MEMORY) {
         print_message("skipped: %s\n", error.message);
         skip();
