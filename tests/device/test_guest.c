@@ -109,6 +109,10 @@ static void in_a_green_context(void) {
     const struct sort_case argsort = {{.index_type = ACCY_U32}, {{.type = ACCY_U16}}, .n = 500000};
     expect_ok(sort_case_run(context, &argsort, &error));
     close_context();
+    expect_status(
+        accy_context_create(ACCY_STRUCT(accy_context_options, .cuda_context = current, .primary = 1),
+                            &context, &error),
+        ACCY_ERR_ARGUMENT, "either");
     expect_ok(accy_context_create(ACCY_STRUCT(accy_context_options, .primary = 1), &context, &error));
     expect(context->device->info.multiprocessors > SHARE);
     expect(!DRIVER(cuGreenCtxDestroy, void *)(green));

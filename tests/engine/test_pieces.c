@@ -81,6 +81,7 @@ static const struct example {
      9000},
     {"all equal", {.value_bytes = 3}, {{.type = ACCY_U8}}, ALL_EQUAL, 3000, .limit = 12000},
     {"against the order", {.count_type = ACCY_I32}, {{.type = ACCY_F64}}, DESCENDING, 3000, .limit = 14000},
+    {"128 bits", {.index_type = ACCY_U32}, {{.type = ACCY_I128}}, UNIFORM, 2000, .limit = 30000},
     {"a function",
      {0},
      {{.type = ACCY_U32, .fields = 2, .function = {remainder_of}}},
