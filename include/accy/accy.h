@@ -213,14 +213,17 @@ enum {
     /* n sorted keys and k more in `second`, as the sort of both end to end; flat. Keys that are not sorted
      * give some permutation. */
     ACCY_MERGE,
-    ACCY_GATHER /* the elements at k `positions` of each key's column of n, with their validity; flat */
+    ACCY_GATHER, /* the elements at k `positions` of each key's column of n, with their validity; flat */
+    ACCY_NTH /* order statistics: the elements at k `ranks` of the sort, for each row, laid out as a top-k's
+              */
 };
 
 typedef uint32_t accy_layout;
 enum {
     ACCY_FLAT, /* n elements */
     ACCY_ROWS, /* `rows` rows of n elements, `stride` apart */
-    /* `rows` ranges [begins[i], ends[i]) of n elements; the rest is not written. Only top-k's may overlap. */
+    /* `rows` ranges [begins[i], ends[i]) of n elements; the rest is not written. Top-k's and nth's may
+       overlap. */
     ACCY_SEGMENTS
 };
 
@@ -237,6 +240,7 @@ enum {
     ACCY_TOTALS = 1 << 6,       /* scan: also write each row's total to `totals` */
     ACCY_RUN_LENGTHS = 1 << 7,  /* unique: also write `run_lengths` */
     ACCY_RUN_OFFSETS = 1 << 11, /* unique: `indices` holds n + 1, and ends with where the last run does */
+    ACCY_ROW_RANKS = 1 << 10,   /* nth: `ranks` has k for each row in turn, not k for all */
     ACCY_RIGHT = 1 << 8,        /* search: after the keys that tie with the needle, not before */
     ACCY_KEEP_STATUS = 1 << 9   /* runs only set bits of `status`, so one check serves many; you clear it */
 };
@@ -244,7 +248,7 @@ enum {
 typedef struct accy_problem {
     uint32_t size;
     accy_operation operation;
-    /* Sort and top-k take up to ACCY_MAX_KEYS: by the first, ties by the next. A gather takes as
+    /* Sort, top-k and nth take up to ACCY_MAX_KEYS: by the first, ties by the next. A gather takes as
      * many columns, and the others one. */
     const accy_key *keys;
     uint32_t key_count; /* default 1 */
@@ -296,8 +300,9 @@ enum {
     ACCY_BAD_OFFSETS = 1 << 0, /* a segment or a string fell or left its buffer, and was taken as empty */
     ACCY_BAD_COUNT = 1 << 1,   /* the count was negative or above its capacity, and was clamped */
     ACCY_BAD_K = 1 << 2,       /* a row's k was negative or above k, and was clamped */
-    ACCY_TOO_LONG = 1 << 3, /* a segment was too long for the structure that was forced, and is unwritten */
-    ACCY_BAD_INDEX = 1 << 4 /* a gather's position was negative or not below n, and gave zeros and a null */
+    ACCY_TOO_LONG = 1 << 3,  /* a segment was too long for the structure that was forced, and is unwritten */
+    ACCY_BAD_INDEX = 1 << 4, /* a gather's position was negative or not below n, and gave zeros and a null */
+    ACCY_BAD_RANK = 1 << 5   /* a rank was negative, or not below the n of fixed rows, and gave fill_index */
 };
 
 /* One run's shape and buffers. Buffers that the problem does not use must be NULL. An output may overlap
@@ -341,6 +346,9 @@ typedef struct accy_args {
     /* accy_plan_run_host: the most device memory to use, in bytes; by default, what the device has to spare.
      * A sort that needs more is done in pieces, and any other operation fails with ACCY_ERR_MEMORY. */
     uint64_t memory_limit;
+
+    const int64_t
+        *ranks; /* nth: from 0, in any order; one past a segment's end, or the count, gives fill_index */
 } accy_args;
 
 /* Builds no kernel yet. With a NULL context, the plan can be sized and described but not run. While

@@ -43,6 +43,11 @@
     \
     X(MULTI_KEY_NARROW, "narrow", 0, UINT32_MAX, 1, UINT32_MAX, "the longest row whose positions are 32-bit") \
     \
+    X(SELECT_BLOCK_UP_TO, "block_up_to", 0, 1 << 30, 1, CHOSEN, "the longest row for one block; an eighth of it if rows are few", ALONE(1 << 16, 1 << 21)) \
+    X(SELECT_THREADS, "threads", 512, 1024, 512, CHOSEN, "threads in a block, but for many short rows or a large k", ALONE(1024)) \
+    X(SELECT_SAMPLES, "samples", 0, 1, 1, 1, "0 starts with no threshold, as when the sample has misled", ALONE(0)) \
+    X(SPLIT_BLOCKS, "blocks", 1, 4, 1, 1, "parts of rows for each multiprocessor", ALONE(2)) \
+    \
     X(MERGE_THREADS, "threads", 32, 512, 32, 512, "threads in a tile", ALONE(256)) \
     \
     X(SCAN_THREADS, "threads", 32, 512, 32, CHOSEN, "threads in a tile; it changes the grouping of a float sum") \

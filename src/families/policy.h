@@ -21,9 +21,17 @@ struct sort_policy {
     uint32_t filter_up_to, sample_up_to; /* elements in a row, and in all rows */
 };
 
+/* Of top-k and order statistics. */
+struct select_policy {
+    uint32_t threads, shared_bytes; /* of the usual block, so that two share a multiprocessor */
+    /* The longest row for a small block, for one block, and for sampled parts. */
+    uint32_t small_up_to, block_up_to, split_up_to;
+};
+
 struct policy {
     const char *gpus, *evidence;
     uint32_t arch, shared_bytes; /* the least that it needs; the second is for one block */
+    const struct select_policy *select;
     struct scan_policy scan;
     struct pass_policy light_pass, heavy_pass; /* for elements of up to 4 bytes, and for more */
     uint32_t hybrid_from;

@@ -45,7 +45,9 @@ void count_access(struct oracle_counters *counters, const struct access *access)
     uintptr_t sectors[WARP_SIZE];
     counters->sectors += distinct_units(access, ALL_LANES, SECTOR_BYTES, sectors);
     counters->global_atomics += atomics;
-    if (!atomics)
+    bool left_out = access->inst->op == OP_LOAD && counters->only_from &&
+                    !same_text(counters->only_from, access->region->name);
+    if (!atomics && !left_out)
         *(access->inst->op == OP_LOAD ? &counters->loaded_bytes : &counters->stored_bytes) +=
             (uint64_t)access->count * access->bytes;
 }

@@ -19,6 +19,7 @@ struct oracle_counters {
     uint64_t bank_conflicts;                 /* the extra passes that shared accesses take */
     uint64_t global_atomics, shared_atomics; /* once for each lane */
     uint64_t barriers;                       /* once for each block */
+    const char *only_from; /* if not NULL, loaded_bytes are only those of the parameter with this name */
 };
 
 /* Is told, now and then, about what share of a launch is done. */

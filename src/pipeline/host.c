@@ -65,6 +65,8 @@ accy_status status_error(uint32_t bits, accy_error *error) {
                     "the count is negative, or above n, or for segments above rows");
     if (bits & ACCY_BAD_INDEX)
         return fail(error, ACCY_ERR_ARGUMENT, "a position is negative, or not below n");
+    if (bits & ACCY_BAD_RANK)
+        return fail(error, ACCY_ERR_ARGUMENT, "a rank is negative, or not below n");
     if (bits & ACCY_BAD_K)
         return fail(error, ACCY_ERR_ARGUMENT, "a row's k is negative, or above k");
     return bits ? fail(error, ACCY_ERR_LIMIT, "a segment is too long for the structure that was forced")

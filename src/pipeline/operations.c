@@ -24,6 +24,8 @@ static const struct operation_info operations[] = {
                     KEYS_OUT | PORT_BIT(PORT_SECOND)},
     [ACCY_GATHER] = {"gather", "gather", 0, TAKES_COMPOUND | TAKES_INDICES | TAKES_POSITIONS | GIVES_K,
                      KEYS_OUT | PORT_BIT(PORT_POSITIONS)},
+    [ACCY_NTH] = {"nth", "nth", ACCY_NO_KEYS_OUT | ACCY_ROW_RANKS, SORTS | GIVES_K | PICKS_K,
+                  KEYS_OUT | PORT_BIT(PORT_RANKS)},
 };
 
 const struct operation_info *operation_at(accy_operation operation) {

@@ -29,6 +29,7 @@ enum port {
     PORT_SECOND,
     PORT_SECOND_VALUES,
     PORT_POSITIONS,
+    PORT_RANKS,
     PORT_STATUS,
     PORT_KINDS
 };

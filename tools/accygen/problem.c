@@ -39,6 +39,7 @@ const struct cli_option problem_options[] = {
     {"--run-lengths", NULL, "unique: also write the length of each run", .given = &flags[7]},
     {"--right", NULL, "search: go after the keys that tie", .given = &flags[8]},
     {"--keep-status", NULL, "runs add to the status word, and never clear it", .given = &flags[9]},
+    {"--row-ranks", NULL, "nth: each row has its own ranks", .given = &flags[10]},
     {"--run-offsets", NULL, "unique: end the indices with the number of keys", .given = &flags[11]},
     {0},
 };

@@ -143,6 +143,7 @@ struct sort_case {
     const uint64_t *lengths;       /* of the segments, which get gaps between them; n is then worked out */
     uint64_t count;                /* for a count_type */
     struct long_shape long_shape;
+    const int64_t *ranks; /* of an nth, instead of chosen ones */
     bool aligned;
     uint64_t seed;
 };

@@ -24,8 +24,29 @@ struct trial {
     struct moved moved[ACCY_MAX_KEYS + 1];
     uint32_t moved_count;
     uint64_t in_extent, out_extent, state;
-    struct array *first_key, *indices, *begins, *row_k, *status;
+    struct array *first_key, *indices, *begins, *row_k, *ranks, *status;
+    uint32_t flagged;
 };
+
+static uint64_t row_length(const struct trial *t, uint64_t row) {
+    return t->problem->layout == ACCY_SEGMENTS ? t->c->lengths[row]
+           : t->problem->count_type            ? min_u64(t->c->count, t->args.n)
+                                               : t->args.n;
+}
+
+/* Unless the case has its own: both middles, both ends, and then any. */
+static void add_ranks(struct trial *t) {
+    uint64_t k = t->args.k, lists = t->problem->flags & ACCY_ROW_RANKS ? t->args.rows : 1;
+    t->args.ranks =
+        (t->ranks = array_create(&t->arrays, port_type(t->problem, PORT_RANKS, 0), lists * k))->device;
+    for (uint64_t i = 0; t->ranks->host && i < t->ranks->bytes / sizeof(int64_t); i++) {
+        uint64_t length = max_u64(t->args.rows ? row_length(t, i / k) : 0, 1);
+        const uint64_t usual[] = {(length - 1) / 2, length / 2, length - 1, 0,
+                                  random_next(&t->state) % length};
+        set_element_bits(t->ranks->host, ACCY_I64, i,
+                         t->c->ranks ? (uint64_t)t->c->ranks[i] : usual[min_u64(i % k, COUNT(usual) - 1)]);
+    }
+}
 
 static void lay_out(struct trial *t) {
     const struct sort_case *c = t->c;
@@ -40,7 +61,7 @@ static void lay_out(struct trial *t) {
     if (problem->layout == ACCY_SEGMENTS)
         t->begins = lay_out_segments(&t->arrays, problem->offset_type, c->lengths, c->padding, args);
     uint64_t k = problem->flags & ACCY_CLAMP_K ? min_u64(c->k, args->n) : c->k;
-    bool top_k = problem->operation == ACCY_TOP_K;
+    bool top_k = has_trait(problem, PICKS_K);
     args->stride = args->n + c->padding;
     args->out_stride = problem->flags & ACCY_IN_PLACE ? args->stride : (top_k ? k : args->n) + c->out_padding;
     t->in_extent = problem->layout == ACCY_ROWS ? args->rows * args->stride : args->n;
@@ -52,6 +73,7 @@ static void lay_out(struct trial *t) {
         (t->row_k = array_create(&t->arrays, port_type(problem, PORT_ROW_K, 0), args->rows))->device;
     for (uint64_t i = 0; t->row_k->host && i < t->row_k->bytes / sizeof(int32_t); i++)
         set_element_bits(t->row_k->host, ACCY_I32, i, i % 2 ? k : random_next(&t->state) % (k + 1));
+    add_ranks(t);
     struct array *count = array_create(&t->arrays, problem->count_type, 1);
     args->count = count->device;
     if (count->host)
@@ -142,27 +164,39 @@ static accy_status adopt_device_order(struct trial *t, uint64_t out, uint64_t le
     return ACCY_OK;
 }
 
+static uint64_t rank_of(struct trial *t, uint64_t row, uint64_t slot) {
+    const accy_problem *problem = t->problem;
+    if (problem->operation != ACCY_NTH)
+        return slot;
+    uint64_t rank = element_bits(t->ranks->host, ACCY_I64,
+                                 problem->flags & ACCY_ROW_RANKS ? row * t->args.k + slot : slot);
+    if ((int64_t)rank < 0 || (rank >= t->args.n && !problem->offset_type && !problem->count_type))
+        t->flagged |= ACCY_BAD_RANK;
+    return rank;
+}
+
 static accy_status expect_row(struct trial *t, uint64_t row, uint64_t *order) {
     const accy_problem *problem = t->problem;
-    bool segments = problem->layout == ACCY_SEGMENTS, top_k = problem->operation == ACCY_TOP_K;
+    bool segments = problem->layout == ACCY_SEGMENTS, top_k = has_trait(problem, PICKS_K);
     uint64_t in = segments ? element_bits(t->begins->host, problem->offset_type, row) : row * t->args.stride;
-    uint64_t length = segments              ? t->c->lengths[row]
-                      : problem->count_type ? min_u64(t->c->count, t->args.n)
-                                            : t->args.n;
+    uint64_t length = row_length(t, row);
     uint64_t out = segments && !top_k ? in : row * t->args.out_stride,
              slots = top_k ? t->args.out_stride - t->c->out_padding : length;
-    uint64_t kept =
-        min_u64(length, problem->flags & ACCY_ROW_K ? element_bits(t->row_k->host, ACCY_I32, row) : slots);
+    uint64_t kept = min_u64(length, problem->flags & ACCY_ROW_K ? element_bits(t->row_k->host, ACCY_I32, row)
+                                    : problem->operation == ACCY_NTH ? length
+                                                                     : slots);
     if (!reference_order(t->keys, problem->key_count, in, length, order))
         return out_of_memory(&t->arrays.error);
     if ((problem->flags & ACCY_UNSORTED) && problem->index_type)
         TRY(adopt_device_order(t, out, length, kept, order));
-    for (const struct moved *m = t->moved; m < t->moved + t->moved_count; m++)
-        for (uint64_t i = 0; i < kept; i++)
-            memcpy(m->out->host + (out + i) * m->bytes, m->in + (in + order[i]) * m->bytes, m->bytes);
-    for (uint64_t i = 0; problem->index_type && i < slots; i++)
-        set_element_bits(t->indices->host, problem->index_type, out + i,
-                         i < kept ? order[i] : (uint64_t)FILL_INDEX);
+    for (uint64_t i = 0; i < slots; i++) {
+        uint64_t rank = rank_of(t, row, i);
+        for (const struct moved *m = t->moved; rank < kept && m < t->moved + t->moved_count; m++)
+            memcpy(m->out->host + (out + i) * m->bytes, m->in + (in + order[rank]) * m->bytes, m->bytes);
+        if (problem->index_type)
+            set_element_bits(t->indices->host, problem->index_type, out + i,
+                             rank < kept ? order[rank] : (uint64_t)FILL_INDEX);
+    }
     return ACCY_OK;
 }
 
@@ -195,7 +229,7 @@ static accy_status run_trial(struct trial *t, accy_plan *plan) {
     for (uint64_t row = 0; row < t->args.rows; row++)
         TRY(expect_row(t, row, order));
     set_element_bits(t->status->host, ACCY_U32, 0,
-                     t->problem->count_type && t->c->count > t->args.n ? ACCY_BAD_COUNT : 0);
+                     t->flagged | (t->problem->count_type && t->c->count > t->args.n ? ACCY_BAD_COUNT : 0));
     return arrays_compare(&t->arrays);
 }
 

@@ -38,6 +38,7 @@ static const struct {
     [PORT_SECOND_VALUES] = {"second_values", ACCY_OPERAND, "k", IN_ARGS(second_values),
                             "a merge, and value_bytes"},
     [PORT_POSITIONS] = {"positions", ACCY_OPERAND, "k", IN_ARGS(positions), "a gather"},
+    [PORT_RANKS] = {"ranks", ACCY_OPERAND, "k", IN_ARGS(ranks), "the operation ACCY_NTH"},
     [PORT_STATUS] = {"status", ACCY_RESULT, "has_status", IN_ARGS(status)},
 };
 
@@ -83,6 +84,7 @@ accy_type port_type(const accy_problem *problem, enum port port, uint32_t key) {
     case PORT_BEGINS:
     case PORT_ENDS: return problem->offset_type;
     case PORT_COUNT: return problem->count_type;
+    case PORT_RANKS: return when(always, ACCY_I64);
     case PORT_ROW_K: return when(problem->flags & ACCY_ROW_K, ACCY_I32);
     case PORT_MASK: return when(has_trait(problem, TAKES_PREDICATE) && !problem->function.build, ACCY_U8);
     case PORT_SECOND:
@@ -103,7 +105,7 @@ static bool has_output_rows(const accy_problem *problem) {
 
 bool writes_whole_results(const accy_problem *problem) {
     return problem->layout == ACCY_FLAT && !problem->count_type && !(problem->flags & ACCY_ROW_K) &&
-           !has_trait(problem, GIVES_FEWER);
+           !port_type(problem, PORT_RANKS, 0) && !has_trait(problem, GIVES_FEWER);
 }
 
 /* A scalar that the problem lacks is defined as its `otherwise`. */
@@ -181,6 +183,8 @@ static void declare_port(accy_pipeline *p, const accy_problem *problem, enum por
         accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "in_extent ? in_extent + 1 : 0");
     else if (port == PORT_INDICES && (problem->flags & ACCY_RUN_OFFSETS))
         accy_pipeline_buffer(p, ACCY_RESULT, name.text, type, "n + 1");
+    else if (port == PORT_RANKS && (problem->flags & ACCY_ROW_RANKS))
+        accy_pipeline_buffer(p, ACCY_OPERAND, name.text, type, "rows * k");
     else
         accy_pipeline_buffer(p, ports[port].role, name.text, type, width > 1 ? "%s * %u" : "%s",
                              ports[port].extent, width);
@@ -218,7 +222,8 @@ void require_shape(accy_pipeline *p, const accy_problem *problem) {
                           "max(max(%s, rows), %s) <= %" PRIu64,
                           problem->layout == ACCY_ROWS ? "max(total, n)" : "total",
                           has_trait(problem, GIVES_K) ? "max(rows, 1) * k" : "0", MAX_ELEMENTS);
-    if (has_trait(problem, PICKS_K) && problem->layout != ACCY_SEGMENTS && !(problem->flags & ACCY_CLAMP_K))
+    if (problem->operation == ACCY_TOP_K && problem->layout != ACCY_SEGMENTS &&
+        !(problem->flags & ACCY_CLAMP_K))
         require_argument(p, "k is more than a row's elements", "k <= n");
     if (problem->layout == ACCY_ROWS)
         require_argument(p, "the stride is less than a row's elements", "rows < 2 || stride >= n");

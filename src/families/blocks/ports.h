@@ -33,7 +33,7 @@ bool writes_whole_results(const accy_problem *problem);
 /* Whether the device may find fault with the input, and say so in the status word. */
 static inline bool may_flag(const accy_problem *problem) {
     return problem->offset_type || problem->count_type || has_trait(problem, TAKES_POSITIONS) ||
-           has_long_keys(problem) || port_type(problem, PORT_ROW_K, 0);
+           has_long_keys(problem) || port_type(problem, PORT_ROW_K, 0) || port_type(problem, PORT_RANKS, 0);
 }
 
 /* A pipeline with the ports and no steps. */

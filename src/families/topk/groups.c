@@ -5,7 +5,7 @@
 enum { THREADS = 256, GREATEST_GROUP = 4096, WIDEST_TEAM = 8 };
 
 /* So large that the groups' scores take at most a sixteenth of the keys' bytes. */
-uint32_t least_group(const accy_problem *problem) {
+static uint32_t least_group(const accy_problem *problem) {
     uint32_t bytes = 0, group = WARP_SIZE;
     for (uint32_t i = 0; i < problem->key_count; i++)
         bytes += key_bytes(&problem->keys[i]);
@@ -55,13 +55,13 @@ static struct score best_of_group(accy_builder *b, const accy_problem *problem, 
 static void group_best_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
     uint32_t team = team_size(problem), teams = instance->threads / team;
-    EACH_TASK (b, task, part_tasks(b)) {
-        accy_val part;
-        struct top_row row = row_of_task(b, problem, task, &part);
+    EACH_TASK (b, task, task_count(b, instance)) {
+        struct task own = task_at(b, instance, task);
+        struct top_row row = own.row;
         struct groups groups = groups_of(b, problem, &row, ACCY_WRITE);
-        accy_val step = accy_mul(b, accy_cast(b, ACCY_U32, scalar(b, "parts")), teams);
+        accy_val step = accy_mul(b, accy_cast(b, ACCY_U32, part_count(b, instance)), teams);
         accy_val warp_first =
-            accy_add(b, accy_mul(b, part, teams), accy_mul(b, warp_index(b), WARP_SIZE / team));
+            accy_add(b, accy_mul(b, own.number, teams), accy_mul(b, warp_index(b), WARP_SIZE / team));
         accy_val count = accy_select(b, accy_eq(b, row.kept, 0), 0, groups.count);
         ACCY_FOLD (b, first, warp_first, count, step, NULL, 0) {
             accy_val group = accy_add(b, first, accy_div(b, accy_lane(b), team));
@@ -81,26 +81,33 @@ static void group_best_body(accy_builder *b, const accy_instance *instance) {
 
 TUNED_FAMILY(topk, group_best, 0, "the best key in each group of neighbours");
 
-/* The row's block reads length / group scores, and k * group elements. A power of two near the square root of
- * length / k balances them. */
-static void define_group(accy_pipeline *p, const accy_problem *problem) {
-    const char *product = pipeline_text(p, "%u", least_group(problem));
-    for (uint32_t group = least_group(problem); group < GREATEST_GROUP; group *= 2)
-        product = pipeline_text(p, "%s * (sparsity < %u ? 1 : 2)", product, 2 * group * group);
-    accy_pipeline_define(p, "sparsity", "length / k");
-    accy_pipeline_define(p, "group", "%s", product);
+void stage_groups(accy_pipeline *p, const accy_problem *problem, uint32_t variant) {
+    /* The row's block reads length / group scores, and k * group elements. A power of two near the square
+     * root of length / k balances them. A listed segment may be as long as the array. */
+    const char *group = "", *seats = variant ? "most_listed" : "busy_rows";
+    for (uint32_t size = least_group(problem); size < GREATEST_GROUP; size *= 2)
+        group = pipeline_text(p, "%ssparsity < %u ? %u : ", group, 2 * size * size, size);
+    accy_pipeline_define(p, "sparsity", variant ? "n / k" : "length / k");
+    accy_pipeline_define(p, "group", "%s%u", group, GREATEST_GROUP);
+    accy_pipeline_define(p, "group_parts", "min(ceil(n / group, %u), ceil(16 * multiprocessors, %s))",
+                         THREADS / team_size(problem), variant ? "1" : "rows");
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bests", ACCY_U32, "%s ? total / group * %u : 0", seats,
+                         score_words(problem));
+    const accy_instance instance = {sizeof instance, THREADS, .variant = variant, .problem = problem};
+    ACCY_WHEN (p, "%s", seats) {
+        accy_pipeline_define(p, "most_tasks", "%s + 32 * multiprocessors", seats);
+        accy_pipeline_stage(p, &group_best_family, &instance,
+                            "bests, roster?, parts = group_parts, grid = min(%s * group_parts, %s)", seats,
+                            variant ? "8 * multiprocessors" : pipeline_text(p, "%u", MAX_GRID));
+        stage_blocks(p, problem, variant | BY_GROUPS);
+    }
 }
 
 static void describe(accy_pipeline *p, const accy_problem *problem) {
     define_top_k_shape(p, problem);
-    define_group(p, problem);
-    accy_pipeline_define(p, "parts", "min(ceil(n / group, %u), ceil(16 * multiprocessors, rows))",
-                         THREADS / team_size(problem));
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bests", ACCY_U32, "total / group * %u", score_words(problem));
-    accy_pipeline_stage(p, &group_best_family,
-                        ACCY_STRUCT(accy_instance, .threads = THREADS, .problem = problem),
-                        "bests, grid = min(busy_rows * parts, %u)", MAX_GRID);
-    stage_block_select(p, problem, true);
+    require_block_shape(p, problem);
+    define_small(p, problem);
+    stage_groups(p, problem, 0);
 }
 
 const struct structure top_k_groups = {

@@ -1,304 +1,259 @@
-/* Radix select, for any k and any length. Each pass counts one digit of the scores that match the digits
- * found so far, and its last block picks the digit of the kth. The winners are then collected in input order:
- * all that come before those digits, and the first of those that tie. A row is split into `parts`, one a
- * block.
- */
-#include "families/topk/topk.h"
+/* Radix select, for any k and any length: the end of the searches of search.h, and their pipeline. A top-k
+ * searches for its last winner, and then collects all winners in input order. */
+#include "families/topk/search.h"
 
-enum {
-    THREADS = 256,
-    ITEMS = 8,
-    TILE = THREADS * ITEMS,
-    DIGIT_BITS = 11,
-    BUCKETS = 1 << DIGIT_BITS,
-    WORD_PASSES = 3,
-    OWN_BUCKETS = BUCKETS / THREADS
-};
+enum { SETTLE_THREADS = 512, OWN_PARTS = 2, LEAST_ROOM = 2048, ELEMENTS_PER_CANDIDATE = 256 };
 
-/* A row's search, in u64 that start as zeros. The buckets and the arrivals are zero again after each pass. */
-enum {
-    ARRIVALS = BUCKETS, /* the parts that have added their counts */
-    TAKEN,              /* the elements that come before the digits */
-    SETTLED,            /* all that tie with the digits win, so more passes would tell nothing */
-    DIGITS              /* for each word: the digits, and in the upper half their mask */
-};
+/* ---- Settling ---- */
 
-static uint32_t search_size(const accy_problem *problem) {
-    return DIGITS + score_words(problem);
-}
-
-static uint32_t last_word_bits(const accy_problem *problem) {
-    return (score_bits(problem) - 1) % 32 + 1;
-}
-
-/* A block's share of a row, and what is known of the row. */
-struct part {
+struct settling {
     const accy_problem *problem;
     struct top_row row;
-    accy_val task, number, start, size; /* `start` is a u64 position, and `size` a u32 */
-    accy_val search, taken;
-    struct score digits, mask;
+    accy_val candidates, tallies;
+    accy_val part, start; /* of the ties: a u32 number and a u64 position */
 };
 
-static struct part part_at(accy_builder *b, const accy_problem *problem, accy_val task, accy_access access) {
-    struct part part = {problem, .task = task, .digits.words = score_words(problem),
-                        .mask.words = score_words(problem)};
-    part.row = row_of_task(b, problem, task, &part.number);
-    accy_val tiles = accy_div(b, accy_add(b, part.row.length, TILE - 1), TILE), parts = scalar(b, "parts");
-    accy_val share = accy_mul(b, accy_div(b, accy_add(b, tiles, accy_sub(b, parts, 1)), parts), TILE);
-    part.start = accy_min(b, accy_mul(b, accy_cast(b, ACCY_U64, part.number), share), part.row.length);
-    part.size = accy_cast(b, ACCY_U32, accy_min(b, share, accy_sub(b, part.row.length, part.start)));
-    part.search = accy_slice(b, accy_param(b, "searches", ACCY_U64, access),
-                             accy_mul(b, part.row.index, search_size(problem)));
-    part.taken = accy_load(b, part.search, TAKEN);
-    for (uint32_t i = 0; i < part.digits.words; i++) {
-        accy_val both = accy_load(b, part.search, DIGITS + i);
-        part.digits.word[i] = accy_cast(b, ACCY_U32, both);
-        part.mask.word[i] = accy_cast(b, ACCY_U32, accy_shr(b, both, 32));
+static struct score listed_candidate(accy_builder *b, const void *context, accy_val index) {
+    const struct settling *s = context;
+    uint32_t words = score_words(s->problem) + 2;
+    return read_score(b, accy_slice(b, s->candidates, accy_mul(b, accy_cast(b, ACCY_U64, index), words)),
+                      words, accy_u32(b, 1));
+}
+
+static struct score part_candidate(accy_builder *b, const void *context, accy_val offset) {
+    const struct settling *s = context;
+    return with_position(
+        with_position(load_score(b, s->problem, accy_add(b, s->row.in, s->start), offset), s->part), offset);
+}
+
+static void tally_winner(accy_builder *b, const void *context, const struct score *candidate) {
+    const struct settling *s = context;
+    accy_atomic(b, ACCY_ATOMIC_ADD, s->tallies, accy_mul(b, candidate->word[candidate->words - 2], 2), 1);
+}
+
+static struct window candidate_window(accy_builder *b, const struct search *search, accy_val part[2],
+                                      accy_val last_offset) {
+    struct window window = search_window(b, search);
+    return (struct window){with_position(with_position(window.low, part[0]), accy_u32(b, 0)),
+                           with_position(with_position(window.high, part[1]), last_offset)};
+}
+
+static struct score settle_listed(accy_builder *b, const struct search *search, const struct settling *s) {
+    accy_val count = accy_cast(b, ACCY_U32, accy_load(b, search->state, CANDIDATES));
+    accy_val size = accy_cast(b, ACCY_U32, accy_load(b, search->state, SIZE));
+    accy_val within = accy_cast(b, ACCY_U32, accy_load(b, search->state, WITHIN)),
+             ones = accy_u32(b, UINT32_MAX);
+    struct source source = {count, listed_candidate, s};
+    struct score found = nth_score(
+        b, &source, candidate_window(b, search, (accy_val[]){accy_u32(b, 0), ones}, ones), size, within);
+    if (s->problem->operation == ACCY_TOP_K)
+        visit_window(b, &source, &(struct window){uniform_score(b, found.words, 0), found}, tally_winner, s);
+    return found;
+}
+
+/* The tallies tell which part has the wanted one of the ties, so only that is read again. */
+static accy_val find_tied_part(accy_builder *b, const struct settling *s, accy_val used, accy_val *within) {
+    accy_val scratch = accy_shared(b, "tie_sums", ACCY_U64, WARP_SIZE),
+             found = accy_shared(b, "tied_part", ACCY_U32, 2);
+    accy_val ties[OWN_PARTS], sum = accy_u64(b, 0), first = accy_mul(b, accy_thread(b), OWN_PARTS);
+    for (uint32_t i = 0; i < OWN_PARTS; i++) {
+        ties[i] = accy_u64(b, 0);
+        ACCY_GUARD_WITH (b, accy_lt(b, accy_add(b, first, i), used), &ties[i], 1) {
+            ties[i] = accy_cast(b, ACCY_U64, accy_load(b, s->tallies, accy_fma(b, first, 2, 2 * i + 1)));
+        }
+        sum = accy_add(b, sum, ties[i]);
     }
-    return part;
-}
-
-/* A thread's elements of one tile. A warp has neighbouring ones, 32 at a time. */
-struct tile {
-    struct score scores[ITEMS];
-    accy_val offsets[ITEMS], before[ITEMS], ties[ITEMS];
-};
-
-static void load_tile(accy_builder *b, const struct part *part, accy_val first, struct tile *tile) {
-    accy_val own = accy_add(b, accy_mul(b, warp_index(b), WARP_SIZE * ITEMS), accy_lane(b));
-    for (uint32_t i = 0; i < ITEMS; i++) {
-        accy_val offset = tile->offsets[i] = accy_add(b, accy_add(b, first, own), i * WARP_SIZE);
-        struct score masked = tile->scores[i] =
-            load_score(b, part->problem, accy_add(b, part->row.in, part->start),
-                       accy_min(b, offset, accy_sub(b, part->size, 1)));
-        for (uint32_t w = 0; w < masked.words; w++)
-            masked.word[w] = accy_and(b, masked.word[w], part->mask.word[w]);
-        accy_val present = accy_lt(b, offset, part->size);
-        tile->before[i] = accy_and(b, present, scores_before(b, &masked, &part->digits));
-        tile->ties[i] = accy_and(b, present, scores_tie(b, &masked, &part->digits));
-    }
-}
-
-/* ---- Finding the digits ---- */
-
-/* A word's last digit may overlap the one before it. */
-struct digit {
-    accy_val word, shift;
-};
-
-static struct digit digit_of_pass(accy_builder *b, const accy_problem *problem) {
-    accy_val pass = accy_param(b, "pass", ACCY_U32, ACCY_SCALAR), word = accy_div(b, pass, WORD_PASSES);
-    accy_val bits = accy_select(b, accy_eq(b, word, score_words(problem) - 1), last_word_bits(problem), 32);
-    accy_val known = accy_mul(b, accy_add(b, accy_rem(b, pass, WORD_PASSES), 1), DIGIT_BITS);
-    return (struct digit){word, accy_sub(b, bits, accy_min(b, known, bits))};
-}
-
-static void count_digits(accy_builder *b, const struct part *part, struct digit digit) {
-    accy_val counts = accy_shared(b, "counts", ACCY_U32, BUCKETS), thread = accy_thread(b);
-    for (uint32_t i = 0; i < OWN_BUCKETS; i++)
-        accy_store(b, counts, accy_add(b, thread, i * THREADS), 0);
-    accy_barrier(b);
-    ACCY_FOLD (b, first, 0, part->size, TILE, NULL, 0) {
-        struct tile tile;
-        load_tile(b, part, first, &tile);
-        for (uint32_t i = 0; i < ITEMS; i++) {
-            ACCY_GUARD_DO (b, tile.ties[i]) {
-                accy_val word = score_word(b, &tile.scores[i], digit.word);
-                accy_atomic(b, ACCY_ATOMIC_ADD, counts,
-                            accy_and(b, accy_shr(b, word, digit.shift), BUCKETS - 1), 1);
+    accy_val before = block_exclusive_sum(b, sum, scratch, NULL);
+    for (uint32_t i = 0; i < OWN_PARTS; before = accy_add(b, before, ties[i++])) {
+        ACCY_GUARD_DO (b, accy_lt(b, before, *within)) {
+            accy_val left = accy_sub(b, *within, before), part = accy_add(b, first, i);
+            accy_val winners = accy_cast(b, ACCY_U32, accy_min(b, left, ties[i]));
+            if (s->problem->operation == ACCY_TOP_K)
+                accy_atomic(b, ACCY_ATOMIC_ADD, s->tallies, accy_mul(b, part, 2), winners);
+            ACCY_GUARD_DO (b, accy_le(b, left, ties[i])) {
+                accy_store_vector(b, found, 0, ((accy_val[]){part, winners}), 2);
             }
         }
     }
     accy_barrier(b);
-    ACCY_FOLD (b, bucket, thread, BUCKETS, THREADS, NULL, 0) {
-        accy_val count = accy_load(b, counts, bucket);
-        ACCY_GUARD_DO (b, accy_ne(b, count, 0)) {
-            accy_atomic(b, ACCY_ATOMIC_ADD, part->search, bucket, accy_cast(b, ACCY_U64, count));
-        }
+    *within = accy_load(b, found, 1);
+    return accy_load(b, found, 0);
+}
+
+static struct score settle_tied(accy_builder *b, const accy_instance *instance, const struct search *search,
+                                struct settling s) {
+    accy_val within = accy_load(b, search->state, WITHIN);
+    s.part = find_tied_part(b, &s, part_of(b, instance, &s.row, accy_u32(b, 0)).used, &within);
+    struct part part = part_of(b, instance, &s.row, s.part);
+    s.start = part.start;
+    return nth_score(b, &(struct source){part.size, part_candidate, &s},
+                     candidate_window(b, search, (accy_val[]){s.part, s.part}, part.size), part.size, within);
+}
+
+static void settle(accy_builder *b, const accy_instance *instance, const struct search *search,
+                   accy_val stage) {
+    const accy_problem *problem = instance->problem;
+    uint32_t at_once = searches_at_once(problem), words = score_words(problem);
+    struct settling s = {problem, row_in_seat(b, instance, accy_div(b, search->number, at_once))};
+    s.candidates = candidates_of(b, instance, search, ACCY_READ);
+    s.tallies = tallies_of(b, instance, search, ACCY_UPDATE);
+    struct score found = worst_score(b, words + 2);
+    ACCY_GUARD_WITH (b, accy_eq(b, stage, FOUND_LISTED), found.word, found.words) {
+        found = settle_listed(b, search, &s);
+        accy_else(b);
+        found = settle_tied(b, instance, search, s);
     }
-}
-
-/* True in one block of the row, which then sees all that the others did. */
-static accy_val arrives_last(accy_builder *b, const struct part *part) {
-    accy_barrier(b);
-    accy_val earlier = draw_ticket(b, accy_slice(b, part->search, ARRIVALS), ACCY_ACQ_REL);
-    return accy_eq(b, accy_add(b, earlier, 1), scalar(b, "parts"));
-}
-
-static void pick_digit(accy_builder *b, const struct part *part, struct digit digit) {
-    accy_val own = accy_slice(b, part->search, accy_mul(b, accy_thread(b), OWN_BUCKETS)), sizes[OWN_BUCKETS];
-    for (uint32_t i = 0; i < OWN_BUCKETS; i++)
-        sizes[i] = accy_load(b, own, i);
-    for (uint32_t i = 0; i < OWN_BUCKETS; i++)
-        accy_store(b, own, i, 0);
-    struct bucket bucket = find_bucket(b, sizes, OWN_BUCKETS, accy_sub(b, part->row.kept, part->taken));
     ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
-        accy_val taken = accy_add(b, part->taken, bucket.before), word = accy_add(b, digit.word, DIGITS);
-        accy_val found = accy_or(b, bucket.index, accy_u64(b, (uint64_t)(BUCKETS - 1) << 32));
-        accy_val known = accy_load(b, part->search, word);
-        accy_store(b, part->search, word, accy_or(b, known, accy_shl(b, found, digit.shift)));
-        accy_store(b, part->search, TAKEN, taken);
-        accy_store(b, part->search, SETTLED,
-                   accy_cast(b, ACCY_U64, accy_eq(b, accy_add(b, taken, bucket.size), part->row.kept)));
-        accy_store(b, part->search, ARRIVALS, 0);
-    }
-}
-
-static void digit_pass_body(accy_builder *b, const accy_instance *instance) {
-    struct digit digit = digit_of_pass(b, instance->problem);
-    EACH_TASK (b, task, part_tasks(b)) {
-        struct part part = part_at(b, instance->problem, task, ACCY_UPDATE);
-        accy_val some = accy_and(b, accy_ne(b, part.row.kept, 0), accy_ne(b, part.row.kept, part.row.length));
-        ACCY_GUARD_DO (b, accy_and(b, some, accy_eq(b, accy_load(b, part.search, SETTLED), 0))) {
-            count_digits(b, &part, digit);
-            ACCY_GUARD_DO (b, arrives_last(b, &part)) {
-                pick_digit(b, &part, digit);
-            }
+        if (problem->operation == ACCY_TOP_K) {
+            write_score(b, accy_slice(b, search->state, WINDOW), &found, accy_u32(b, 1));
+        } else {
+            accy_val start = part_of(b, instance, &s.row, found.word[words]).start;
+            accy_val slot = accy_add(b, scalar(b, "first_slot"), accy_rem(b, search->number, at_once));
+            write_result(b, problem, &s.row, slot,
+                         accy_add(b, start, accy_cast(b, ACCY_U64, position_of(&found))), NULL);
         }
     }
 }
 
-TUNED_FAMILY(topk, digit_pass, 0, "finds one more digit of each row's kth key");
+static void settle_search_body(accy_builder *b, const accy_instance *instance) {
+    EACH_TASK (b, number, accy_mul(b, seat_count(b, instance), searches_at_once(instance->problem))) {
+        struct search search = search_at(b, instance->problem, number, ACCY_UPDATE);
+        accy_val stage = search_stage(b, &search);
+        ACCY_GUARD_DO (b, accy_ne(b, stage, NOT_WANTED)) {
+            settle(b, instance, &search, stage);
+        }
+    }
+}
+
+TUNED_FAMILY(topk, settle_search, 0, "the element at each rank, among the few that its window holds");
 
 /* ---- Collecting the winners ---- */
 
-enum { BEFORE, TIES, TALLIES }; /* what is counted */
-enum { TALLY_ONLY = 1 };
-
-/* Both counts of a thread's tile, in the halves of a u32. */
-static accy_val tile_tally(accy_builder *b, const struct tile *tile) {
-    accy_val tally = accy_u32(b, 0);
-    for (uint32_t i = 0; i < ITEMS; i++)
-        tally = accy_add(b, tally,
-                         accy_select(b, tile->ties[i], 1 << 16, accy_cast(b, ACCY_U32, tile->before[i])));
-    return tally;
-}
-
-static accy_val ballot_tally(accy_builder *b, accy_val before, accy_val ties) {
-    return accy_add(b, accy_popcount(b, before), accy_shl(b, accy_popcount(b, ties), 16));
-}
-
-static void add_tally(accy_builder *b, accy_val *sums, accy_val tally) {
-    sums[BEFORE] = accy_add(b, sums[BEFORE], accy_cast(b, ACCY_U64, accy_and(b, tally, 0xffff)));
-    sums[TIES] = accy_add(b, sums[TIES], accy_cast(b, ACCY_U64, accy_shr(b, tally, 16)));
-}
-
-static void sum_over_block(accy_builder *b, accy_val *sums) {
-    accy_val scratch = accy_shared(b, "tally_sums", ACCY_U64, THREADS / WARP_SIZE);
-    for (uint32_t i = 0; i < TALLIES; i++) {
-        block_exclusive_sum(b, sums[i], scratch, &sums[i]);
-        accy_barrier(b);
+static accy_val earlier_winners(accy_builder *b, accy_val tallies, accy_val part) {
+    accy_val sum = accy_u64(b, 0);
+    ACCY_FOLD (b, other, accy_thread(b), part, SEARCH_THREADS, &sum, 1) {
+        sum = accy_add(b, sum, accy_cast(b, ACCY_U64, accy_load(b, tallies, accy_mul(b, other, 2))));
     }
+    block_exclusive_sum(b, sum, accy_shared(b, "tally_sums", ACCY_U64, WARP_SIZE), &sum);
+    return sum;
 }
 
-static accy_val tallies_of(accy_builder *b, accy_val task, accy_access access) {
-    return accy_slice(b, accy_param(b, "tallies", ACCY_U64, access), accy_mul(b, task, TALLIES));
-}
-
-static void tally_part(accy_builder *b, const struct part *part) {
-    accy_val sums[TALLIES] = {accy_u64(b, 0), accy_u64(b, 0)};
-    ACCY_FOLD (b, first, 0, part->size, TILE, sums, TALLIES) {
+static void collect_part(accy_builder *b, const accy_instance *instance, const struct task *task,
+                         const struct part *part) {
+    const accy_problem *problem = instance->problem;
+    accy_type type = position_type(problem);
+    struct search search = search_at(b, problem, task->seat, ACCY_READ);
+    struct score last =
+        read_score(b, accy_slice(b, search.state, WINDOW), score_words(problem) + 2, accy_u32(b, 1));
+    accy_val tallies = tallies_of(b, instance, &search, ACCY_READ),
+             left = accy_load(b, tallies, accy_mul(b, task->number, 2));
+    accy_val place = earlier_winners(b, tallies, task->number), written = accy_u32(b, 0);
+    place = accy_fma(b, task->row.index, scalar(b, "width"), place);
+    accy_val winners = accy_slice(b, accy_param(b, "winners", type, ACCY_WRITE), place);
+    accy_val scratch = accy_shared(b, "tile_sums", ACCY_U32, WARP_SIZE);
+    ACCY_FOLD (b, first, 0, part->size, SEARCH_TILE, &written, 1) {
+        accy_while(b, accy_lt(b, written, left));
         struct tile tile;
-        load_tile(b, part, first, &tile);
-        add_tally(b, sums, tile_tally(b, &tile));
-    }
-    sum_over_block(b, sums);
-    ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
-        accy_store_vector(b, tallies_of(b, part->task, ACCY_WRITE), 0, sums, TALLIES);
-    }
-}
-
-static void tally_earlier_parts(accy_builder *b, const struct part *part, accy_val *sums) {
-    sums[BEFORE] = sums[TIES] = accy_u64(b, 0);
-    ACCY_FOLD (b, back, accy_add(b, accy_thread(b), 1), accy_add(b, part->number, 1), THREADS, sums,
-               TALLIES) {
-        accy_val tallies[TALLIES], task = accy_sub(b, part->task, accy_cast(b, ACCY_U64, back));
-        accy_load_vector(b, tallies_of(b, task, ACCY_READ), 0, tallies, TALLIES, ACCY_READ_ONLY);
-        for (uint32_t i = 0; i < TALLIES; i++)
-            sums[i] = accy_add(b, sums[i], tallies[i]);
-    }
-    sum_over_block(b, sums);
-}
-
-/* How many win, of the elements that these sums count from the start of the row. */
-static accy_val winners_among(accy_builder *b, const struct part *part, const accy_val *sums) {
-    return accy_add(b, sums[BEFORE], accy_min(b, sums[TIES], accy_sub(b, part->row.kept, part->taken)));
-}
-
-/* `sums` counts the elements before the tile, and `tally` those in it before the warp's. */
-static void write_winners(accy_builder *b, const struct part *part, const struct tile *tile,
-                          const accy_val *sums, accy_val tally) {
-    accy_type type = position_type(part->problem);
-    accy_val first = accy_mul(b, part->row.index, scalar(b, "width")), below = accy_lanes_below(b);
-    accy_val winners = accy_slice(b, accy_param(b, "winners", type, ACCY_WRITE), first);
-    for (uint32_t i = 0; i < ITEMS; i++) {
-        accy_val before = accy_ballot(b, tile->before[i]), ties = accy_ballot(b, tile->ties[i]);
-        accy_val own[TALLIES] = {sums[BEFORE], sums[TIES]};
-        add_tally(b, own,
-                  accy_add(b, tally, ballot_tally(b, accy_and(b, before, below), accy_and(b, ties, below))));
-        accy_val early = accy_lt(b, own[TIES], accy_sub(b, part->row.kept, part->taken));
-        ACCY_GUARD_DO (b, accy_or(b, tile->before[i], accy_and(b, tile->ties[i], early))) {
-            accy_val position = accy_add(b, part->start, accy_cast(b, ACCY_U64, tile->offsets[i]));
-            accy_store(b, winners, winners_among(b, part, own), accy_cast(b, type, position));
+        load_search_tile(b, problem, &task->row, part, first, &tile);
+        accy_val wins[SEARCH_ITEMS], own = accy_u32(b, 0), total;
+        for (uint32_t i = 0; i < SEARCH_ITEMS; i++) {
+            struct score candidate =
+                with_position(with_position(tile.scores[i], task->number), tile.offsets[i]);
+            wins[i] = accy_and(b, tile.present[i], accy_not(b, scores_before(b, &last, &candidate)));
+            own = accy_add(b, own, accy_cast(b, ACCY_U32, wins[i]));
         }
-        tally = accy_add(b, tally, ballot_tally(b, before, ties));
-    }
-}
-
-static void collect_part(accy_builder *b, const struct part *part) {
-    accy_val scratch = accy_shared(b, "tile_sums", ACCY_U32, THREADS / WARP_SIZE), sums[TALLIES];
-    tally_earlier_parts(b, part, sums);
-    ACCY_FOLD (b, first, 0, part->size, TILE, sums, TALLIES) {
-        accy_while(b, accy_lt(b, winners_among(b, part, sums), part->row.kept));
-        struct tile tile;
-        load_tile(b, part, first, &tile);
-        accy_val own = tile_tally(b, &tile), total, earlier = block_exclusive_sum(b, own, scratch, &total);
+        accy_val earlier = block_exclusive_sum(b, own, scratch, &total);
         ACCY_GUARD_DO (b, accy_any(b, accy_ne(b, own, 0))) {
-            write_winners(b, part, &tile, sums, accy_shuffle(b, earlier, 0));
+            accy_val slot = accy_add(b, written, accy_shuffle(b, earlier, 0));
+            for (uint32_t i = 0; i < SEARCH_ITEMS; i++) {
+                accy_val ballot = accy_ballot(b, wins[i]);
+                ACCY_GUARD_DO (b, wins[i]) {
+                    accy_val position = accy_add(b, part->start, accy_cast(b, ACCY_U64, tile.offsets[i]));
+                    accy_store(b, winners,
+                               accy_add(b, slot, accy_popcount(b, accy_and(b, ballot, accy_lanes_below(b)))),
+                               accy_cast(b, type, position));
+                }
+                slot = accy_add(b, slot, accy_popcount(b, ballot));
+            }
         }
-        add_tally(b, sums, total);
+        written = accy_add(b, written, total);
         accy_barrier(b);
     }
+    accy_barrier(b);
 }
 
 static void collect_winners_body(accy_builder *b, const accy_instance *instance) {
-    EACH_TASK (b, task, part_tasks(b)) {
-        struct part part = part_at(b, instance->problem, task, ACCY_READ);
-        if (instance->variant == TALLY_ONLY)
-            tally_part(b, &part);
-        else
-            collect_part(b, &part);
+    EACH_TASK (b, index, task_count(b, instance)) {
+        struct task task = task_at(b, instance, index);
+        struct part part = part_of(b, instance, &task.row, task.number);
+        ACCY_GUARD_DO (b, accy_and(b, accy_lt(b, task.number, part.used), accy_ne(b, task.row.kept, 0))) {
+            collect_part(b, instance, &task, &part);
+        }
     }
 }
 
 TUNED_FAMILY(topk, collect_winners, 0, "the positions of each row's best k, in order");
 
-static void describe(accy_pipeline *p, const accy_problem *problem) {
-    accy_instance instance = {sizeof instance, THREADS, .problem = problem};
-    define_top_k_shape(p, problem);
-    /* A part's counts are u32. */
-    accy_pipeline_define(p, "parts", "max(max(ceil(n, %u), 1), min(n / %u, 4 * multiprocessors / rows))",
-                         1u << 31, 2 * TILE);
-    accy_pipeline_define(p, "blocks", "min(busy_rows * parts, %u)", MAX_GRID);
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "winners", position_type(problem), "rows * width");
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "searches", ACCY_U64, "busy_rows * %u", search_size(problem));
-    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "tallies", ACCY_U64,
-                         "min(rows * parts, rows * ceil(n + 1, %u) + 4 * multiprocessors) * %u", 1u << 31,
-                         TALLIES);
-    accy_pipeline_fill(p, 0, "searches");
-    ACCY_REPEAT (p, "pass", "%u",
-                 (score_words(problem) - 1) * WORD_PASSES +
-                     (uint32_t)ceil_div(last_word_bits(problem), DIGIT_BITS)) {
-        accy_pipeline_stage(p, &digit_pass_family, &instance, "searches, grid = blocks");
+/* ---- The pipeline ---- */
+
+/* One may miss, and one finds that all tie. Each other takes BUCKET_BITS off the window's span, or moves on
+ * from a pair of words. */
+static uint32_t most_passes(const accy_problem *problem) {
+    uint32_t words = score_words(problem);
+    return 2 + (uint32_t)ceil_div(words == 1 ? score_bits(problem) : 32 * words, BUCKET_BITS) +
+           (words - 1) / 2;
+}
+
+void stage_searches(accy_pipeline *p, const accy_problem *problem, uint32_t variant) {
+    const accy_instance pass = {sizeof pass, SEARCH_THREADS, .variant = variant, .problem = problem};
+    const accy_instance single = {sizeof single, SETTLE_THREADS, .variant = variant, .problem = problem};
+    uint32_t at_once = searches_at_once(problem);
+    bool segments = problem->layout == ACCY_SEGMENTS;
+    accy_pipeline_define(p, "seats", variant ? "most_listed" : "busy_rows");
+    /* A part's counts are u32, and settling looks at all of a row's parts at once. Any one segment may be
+     * long, so each has many parts, though it may leave them unused. */
+    accy_pipeline_define(p, "least_parts", "max(ceil(n, %u), %u)", 1u << 31, segments ? 32 : 1);
+    accy_pipeline_define(p, "most_tasks", "seats * least_parts + %u * multiprocessors", segments ? 16 : 4);
+    accy_pipeline_define(p, "parts",
+                         "max(least_parts, min(min(n / %u, 4 * multiprocessors), %u * multiprocessors / %s))",
+                         LEAST_PART_TILES * SEARCH_TILE, segments ? 16 : 4, variant ? "1" : "rows");
+    accy_pipeline_define(p, "tasks", "min(seats * parts, most_tasks)");
+    accy_pipeline_define(p, "room", "seats ? max(seats * min(n, %u), total / %u) : 0", LEAST_ROOM,
+                         ELEMENTS_PER_CANDIDATE);
+    accy_pipeline_define(p, "search_count", "seats * %u", at_once);
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "searches", ACCY_U64, "search_count * %u",
+                         search_cells(problem));
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "tallies", ACCY_U32, "tasks * %u", 2 * at_once);
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "candidates", ACCY_U32, "room * %u",
+                         at_once * (score_words(problem) + 2));
+    ACCY_REPEAT (p, "batch", "seats ? max(ceil(%s, %u), 1) : 0", problem->operation == ACCY_NTH ? "k" : "1",
+                 at_once) {
+        accy_pipeline_define(p, "first_slot", "batch * %u", at_once);
+        accy_pipeline_stage(p, &start_search_family, &single,
+                            "searches, roster?, grid = min(search_count, %u)", MAX_GRID);
+        ACCY_REPEAT (p, "pass", "%u", most_passes(problem)) {
+            accy_pipeline_stage(
+                p, &search_pass_family, &pass,
+                "searches, tallies, candidates, roster?, grid = min(tasks, 8 * multiprocessors)");
+        }
+        accy_pipeline_stage(p, &settle_search_family, &single,
+                            "searches, tallies, candidates, roster?, grid = min(search_count, %u)", MAX_GRID);
     }
-    instance.variant = TALLY_ONLY;
-    accy_pipeline_stage(p, &collect_winners_family, &instance,
-                        "searches, tallies, grid = parts > 1 ? blocks : 0");
-    instance.variant = 0;
-    accy_pipeline_stage(p, &collect_winners_family, &instance, "searches, tallies, winners, grid = blocks");
+}
+
+static void describe(accy_pipeline *p, const accy_problem *problem) {
+    define_top_k_shape(p, problem);
+    stage_searches(p, problem, 0);
+    if (problem->operation == ACCY_NTH)
+        return;
+    accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "winners", position_type(problem), "rows * width");
+    accy_pipeline_stage(p, &collect_winners_family,
+                        ACCY_STRUCT(accy_instance, .threads = SEARCH_THREADS, .problem = problem),
+                        "searches, tallies, winners, grid = min(tasks, 8 * multiprocessors)");
     stage_results(p, problem);
 }
 
 const struct structure top_k_radix = {"radix", "radix select on the whole device, then a sort of the winners",
                                       ACCY_TOP_K, describe};
+const struct structure nth_radix = {"radix", "radix select on the whole device, for four ranks at a time",
+                                    ACCY_NTH, describe};

@@ -48,7 +48,7 @@ static void gather_results_body(accy_builder *b, const accy_instance *instance) 
     EACH_SLOT (b, number) {
         struct slot slot = slot_at(b, problem, number, scalar(b, "k"), ACCY_READ);
         ACCY_GUARD_DO (b, accy_lt(b, slot.in_row, slot.row.kept)) {
-            write_result(b, problem, &slot.row, slot.in_row, accy_load(b, slot.winner, 0));
+            write_result(b, problem, &slot.row, slot.in_row, accy_load(b, slot.winner, 0), NULL);
             accy_else(b);
             write_fill(b, problem, &slot.row, slot.in_row);
         }

@@ -1,4 +1,5 @@
 foreach name : ['answers', 'limits']
   device_tests += {'top_k_' + name: files('selecting.c', 'test_' + name + '.c')}
 endforeach
-operation_paths += {'top_k': files('paths.c')}
+host_tests += {'top_k_costs': files('selecting.c', 'test_costs.c')}
+operation_paths += {'top_k': files('paths.c'), 'nth': files('nth_paths.c')}

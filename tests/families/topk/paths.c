@@ -8,12 +8,19 @@
     }
 
 void check_each_path(struct checker *checker) {
-    static const uint64_t shapes[][2] = {{7, 3},       {100, 16},           {PAST_WARP, 17},
-                                         {3000, 1024}, {GROUPED + 100, 50}, {3000, PAST_BLOCK_K}};
+    static const struct {
+        const char *structure;
+        uint64_t n, k;
+    } shapes[] = {{NULL, 7, 3}, {NULL, PAST_WARP, 17}, {SMALL_AUTO, 2100, 50}, {"radix", 700, 300}};
     for (size_t i = 0; i < COUNT(shapes); i++) {
-        uint64_t n = shapes[i][0], k = shapes[i][1];
-        SORT_CASE(TOP_K(.count_type = ACCY_I64), .n = n, .k = k, .count = n / 3);
-        SORT_CASE(TOP_K(.layout = ACCY_ROWS, .flags = ACCY_ROW_K), .n = n, .rows = 2, .k = k);
-        SORT_CASE(TOP_K(.layout = ACCY_SEGMENTS), SEGMENTS(3, n, 0), .k = k);
+        const char *structure = shapes[i].structure;
+        uint64_t n = shapes[i].n, k = shapes[i].k;
+        SORT_CASE(TOP_K(.structure = structure, .count_type = ACCY_I64), .n = n, .k = k, .count = n / 3);
+        SORT_CASE(TOP_K(.structure = structure, .layout = ACCY_ROWS, .flags = ACCY_ROW_K), .n = n, .rows = 2,
+                  .k = k);
+        SORT_CASE(TOP_K(.structure = structure, .layout = ACCY_SEGMENTS), SEGMENTS(3, n, 0), .k = k);
     }
+    SORT_CASE(TOP_K(.layout = ACCY_SEGMENTS, .structure = SMALL_AUTO),
+              SEGMENTS(3, 300, 0, 1, 9, 1100, 2, 4, 0, 0, 0, 1), .k = 4);
+    SORT_CASE(TOP_K(), .n = 2100, .k = 2049);
 }

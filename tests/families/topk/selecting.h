@@ -6,11 +6,12 @@
 
 enum {
     FILL = -1,
-    PAST_WARP = 513,     /* from here on a row takes a block, */
-    GROUPED = 16384,     /* and from here, with a small k, the groups */
-    PAST_BLOCK_K = 2049, /* the least k that takes the radix select */
+    PAST_WARP = 513,     /* from here on a row takes a block */
+    PAST_BLOCK_K = 4097, /* the least k that takes the radix select on any GPU */
     SELECTING_KEYS = 2
 };
+/* With this, the whole device shares a few rows of over 512 elements. */
+#define SMALL_AUTO "auto,block_up_to=4096"
 
 struct selecting {
     struct arrays arrays;

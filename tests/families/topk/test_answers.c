@@ -1,9 +1,10 @@
 /* Inputs that other GPU top-ks have got wrong, with the answers written out: test_top_k_answers [thorough].
  *
- * Each also runs grown in two ways that keep its answer, to reach every structure: with a tail of keys that
- * lose, and with every element repeated, which repeats each index in turn. */
+ * Each runs in every structure, and grown in two ways that keep its answer: with a tail of keys that lose,
+ * and with every element repeated, which repeats each index in turn. */
 #include "selecting.h"
 
+#include <malloc.h>
 #include <math.h>
 
 static bool thorough;
@@ -104,23 +105,55 @@ static void check_grown(const struct answer *a, accy_plan *plan, uint64_t repeat
     selecting_end(&s);
 }
 
+/* Each size is just past that of a chunk, a part or a tile of its structure. */
 static void check_answer(void **state) {
+    static const struct {
+        const char *structure;
+        uint64_t repeats, tail;
+    } ways[] = {{"warp", 1, 0},   {"block", 1, PAST_WARP}, {"split", 1, 1100},
+                {"radix", 20, 0}, {NULL, 1, 1 << 22},      {NULL, 100000, 0}};
     const struct answer *a = *state;
-    accy_plan *plan = selecting_plan((accy_problem){
-        .keys = a->keys, .key_count = a->keys[1].type ? 2 : 1, .flags = a->flags, .layout = a->layout});
-    check_grown(a, plan, 1, 0);
-    check_grown(a, plan, 1, PAST_WARP);
-    check_grown(a, plan, 1, thorough ? 1 << 22 : GROUPED);
-    check_grown(a, plan, thorough ? 100000 : ceil_div(PAST_BLOCK_K, max_u64(a->k, 1)), 0);
-    accy_plan_destroy(plan);
+    for (size_t i = 0; i < COUNT(ways) && (ways[i].structure || thorough); i++) {
+        accy_plan *plan = selecting_plan((accy_problem){.keys = a->keys,
+                                                        .key_count = a->keys[1].type ? 2 : 1,
+                                                        .flags = a->flags,
+                                                        .layout = a->layout,
+                                                        .structure = ways[i].structure});
+        check_grown(a, plan, ways[i].repeats, ways[i].tail);
+        accy_plan_destroy(plan);
+    }
+}
+
+static accy_val sixty_over(accy_builder *b, const accy_val *args, void *user) {
+    (void)user;
+    return accy_div(b, 60, args[0]);
+}
+
+/* A zero lies under the null, and the oracle reports a division by it. */
+static void a_function_does_not_run_on_a_null(void **state) {
+    (void)state;
+    static const char *const structures[] = {"warp", "block", "split", "groups", "radix"};
+    const accy_key key = {sizeof key, ACCY_I32, .nulls = ACCY_NULLS_LAST, .function = {sixty_over}};
+    for (size_t i = 0; i < COUNT(structures); i++) {
+        struct selecting s;
+        selecting_begin(&s, selecting_plan((accy_problem){.keys = &key, .structure = structures[i]}),
+                        (accy_args){.n = 3, .rows = 1, .k = 3});
+        memcpy(s.keys[0]->host, (int32_t[]){3, 0, 20}, s.keys[0]->bytes);
+        s.validity[0]->host[0] = 5;
+        selecting_run(&s);
+        memcpy(s.indices->host, (int32_t[]){2, 0, 1}, s.indices->bytes);
+        selecting_compare(&s);
+        selecting_end(&s);
+        accy_plan_destroy(s.plan);
+    }
 }
 
 static const accy_key largest_f32 = LARGEST(ACCY_F32);
 
 static void close_keys_overflow_no_buffer(void **state) {
     (void)state;
-    enum { N = 65536, K = 2048 };
-    static const char *const structures[] = {"auto", "groups", "radix"};
+    enum { N = 16384, K = 2048 };
+    static const char *const structures[] = {"block", "split", "radix"};
     for (size_t i = 0; i < COUNT(structures); i++) {
         struct selecting s;
         selecting_begin(&s, selecting_plan((accy_problem){.keys = &largest_f32, .structure = structures[i]}),
@@ -178,6 +211,7 @@ static void rows_may_start_past_32_bits(void **state) {
     (void)state;
     const uint64_t side = 70000, stride = (UINT64_C(1) << 31) + 5;
     void *keys = NULL;
+    mallopt(M_PERTURB, 0); /* Meson has malloc fill what it gives, which here takes many seconds */
     if (accy_alloc(context, side * side, &keys, &error)) {
         print_message("skipped: %s\n", error.message);
         skip();
@@ -196,11 +230,11 @@ static void rows_may_start_past_32_bits(void **state) {
 
 int main(int argc, char **argv) {
     thorough = argc > 1 && same_text(argv[1], "thorough");
-    struct CMUnitTest tests[3 + COUNT(answers)] = {cmocka_unit_test(close_keys_overflow_no_buffer),
-                                                   cmocka_unit_test(rows_may_outnumber_65535),
-                                                   cmocka_unit_test(rows_may_start_past_32_bits)};
+    struct CMUnitTest tests[4 + COUNT(answers)] = {
+        cmocka_unit_test(a_function_does_not_run_on_a_null), cmocka_unit_test(close_keys_overflow_no_buffer),
+        cmocka_unit_test(rows_may_outnumber_65535), cmocka_unit_test(rows_may_start_past_32_bits)};
     for (size_t i = 0; i < COUNT(answers); i++)
-        tests[3 + i] =
+        tests[4 + i] =
             (struct CMUnitTest){answers[i].name, check_answer, .initial_state = (void *)&answers[i]};
     return RUN_ON_DEVICE(tests);
 }

@@ -6,9 +6,10 @@ static const accy_key key = {sizeof key, ACCY_F32, .descending = 1};
 
 /* A length and a k for each structure. */
 static const struct shape {
+    const char *structure;
     uint64_t n, k;
-} shapes[] = {{40, 5}, {PAST_WARP, 40}, {GROUPED + 77, 9}, {3000, PAST_BLOCK_K}};
-#define LAST_SHAPE (&shapes[COUNT(shapes) - 1])
+} shapes[] = {{"warp", 40, 5},     {"block", PAST_WARP, 40}, {"split", 1577, 9},
+              {"groups", 1577, 9}, {"radix", 4200, 300},     {SMALL_AUTO, 4200, 9}};
 
 static void assert_refused(struct selecting *s, accy_args args, accy_status status, const char *cause) {
     assert_ok(arrays_upload(&s->arrays));
@@ -36,12 +37,14 @@ static void a_k_above_n_is_refused_unless_clamped(void **state) {
 
 static void a_forced_structure_names_its_limit(void **state) {
     (void)state;
-    static const char *const limits[][2] = {
-        {"warp", "too long for structure warp"}, {"block", "k is too large"}, {"groups", "k is too large"}};
+    static const char *const limits[][2] = {{"warp", "too long for structure warp"},
+                                            {"block", "k is too large"},
+                                            {"split", "k is too large"},
+                                            {"groups", "k is too large"}};
     for (size_t i = 0; i < COUNT(limits); i++) {
         struct selecting s;
         selecting_begin(&s, selecting_plan((accy_problem){.keys = &key, .structure = limits[i][0]}),
-                        (accy_args){.n = LAST_SHAPE->n, .rows = 1, .k = LAST_SHAPE->k});
+                        (accy_args){.n = PAST_BLOCK_K, .rows = 1, .k = PAST_BLOCK_K});
         assert_refused(&s, s.args, ACCY_ERR_LIMIT, limits[i][1]);
         selecting_end(&s);
         accy_plan_destroy(s.plan);
@@ -52,26 +55,28 @@ static void wide_ranks_have_the_documented_limits(void **state) {
     (void)state;
     static const struct {
         accy_key key;
-        uint32_t count, longest_in_warp, greatest_k;
-    } ranks[] = {{{sizeof key, ACCY_U32}, 1, 512, 2048},
-                 {{sizeof key, ACCY_U32}, 2, 512, 1024},
-                 {{sizeof key, ACCY_U32}, 3, 512, 512},
-                 {{sizeof key, ACCY_U64, .nulls = ACCY_NULLS_LAST}, ACCY_MAX_KEYS, 8, 128}};
+        uint32_t count, longest_in_warp, greatest_k[4]; /* for each policy */
+    } ranks[] = {{{sizeof key, ACCY_U32}, 1, 512, {2048, 2048, 4096, 4096}},
+                 {{sizeof key, ACCY_U32}, 2, 512, {1024, 2048, 4096, 4096}},
+                 {{sizeof key, ACCY_U32}, 3, 512, {512, 1024, 2048, 4096}},
+                 {{sizeof key, ACCY_U64, .nulls = ACCY_NULLS_LAST}, ACCY_MAX_KEYS, 8, {128, 256, 256, 512}}};
     for (size_t i = 0; i < COUNT(ranks); i++) {
         accy_key keys[ACCY_MAX_KEYS];
         for (uint32_t j = 0; j < ACCY_MAX_KEYS; j++)
             keys[j] = ranks[i].key;
         accy_plan *plan = selecting_plan((accy_problem){.keys = keys, .key_count = ranks[i].count});
         assert_int_equal(warp_longest_row(plan->problem), ranks[i].longest_in_warp);
-        assert_int_equal(block_greatest_k(plan->problem), ranks[i].greatest_k);
+        for (uint32_t j = 0; policy_at(j); j++)
+            assert_int_equal(block_greatest_k(policy_at(j), plan->problem), ranks[i].greatest_k[j]);
         accy_plan_destroy(plan);
     }
 }
 
 static void a_bad_k_is_clamped_and_flagged(void **state) {
     (void)state;
-    accy_plan *plan = selecting_plan((accy_problem){.keys = &key, .flags = ACCY_ROW_K, .layout = ACCY_ROWS});
-    for (const struct shape *shape = shapes; shape <= LAST_SHAPE; shape++) {
+    for (const struct shape *shape = shapes; shape < shapes + COUNT(shapes); shape++) {
+        accy_plan *plan = selecting_plan((accy_problem){
+            .keys = &key, .flags = ACCY_ROW_K, .layout = ACCY_ROWS, .structure = shape->structure});
         const int64_t k = (int64_t)shape->k, asked[] = {k, 0, -1, k + 1, INT32_MAX}, kept[] = {k, 0, 0, k, k};
         struct selecting s;
         selecting_begin(&s, plan, (accy_args){.n = shape->n, .rows = 2, .k = shape->k});
@@ -86,22 +91,21 @@ static void a_bad_k_is_clamped_and_flagged(void **state) {
             selecting_compare(&s);
         }
         selecting_end(&s);
+        accy_plan_destroy(plan);
     }
-    accy_plan_destroy(plan);
 }
 
 /* The first three are windows that overlap, out of order. */
 static void segments_may_overlap_and_bad_ones_are_empty(void **state) {
     (void)state;
-    static const char *const structures[COUNT(shapes)] = {"warp", "block", "groups", "radix"};
     for (size_t i = 0; i < COUNT(shapes); i++) {
         const int64_t n = (int64_t)shapes[i].n;
         const int64_t ranges[][2] = {{n / 3, n}, {0, n}, {7, n - 9}, {9, 8}, {-1, 5}, {1, n + 1}};
         struct selecting s;
-        selecting_begin(
-            &s,
-            selecting_plan((accy_problem){.keys = &key, .layout = ACCY_SEGMENTS, .structure = structures[i]}),
-            (accy_args){.n = shapes[i].n, .rows = COUNT(ranges), .k = shapes[i].k});
+        selecting_begin(&s,
+                        selecting_plan((accy_problem){
+                            .keys = &key, .layout = ACCY_SEGMENTS, .structure = shapes[i].structure}),
+                        (accy_args){.n = shapes[i].n, .rows = COUNT(ranges), .k = shapes[i].k});
         for (size_t row = 0; row < COUNT(ranges); row++)
             selecting_set_segment(&s, row, ranges[row][0], ranges[row][1]);
         selecting_run(&s);

@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 
 ACCYGEN, AWKWARD = sys.argv.pop(1), sys.argv.pop(1)
-OPERATIONS = ["sort", "topk", "scan", "reduce", "select", "unique", "search", "merge", "gather"]
+OPERATIONS = ["sort", "topk", "scan", "reduce", "select", "unique", "search", "merge", "gather", "nth"]
 
 
 def output(*command, text=None):
