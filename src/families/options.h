@@ -39,6 +39,8 @@
     X(PASS_RECOUNT_UP_TO, "recount_up_to", 1024, 1 << 20, 1, 1 << 16, "the longest of their buckets that each pass counts anew") \
     X(PASS_WIDE_FROM, "wide_from", 0, WIDE_FROM, 1, WIDE_FROM, "the length from which positions are 64-bit") \
     \
+    X(ON_CHIP_UP_TO, "on_chip_up_to", 4096, 16384, 1, CHOSEN, "the longest row to sort in shared memory, if it fits") \
+    X(ON_CHIP_UNLISTED_UP_TO, "unlisted_up_to", 0, 16384, 1, 16384, "the most elements in segments that are not listed by length", ALONE(0)) \
     X(ON_CHIP_REACH, "reach", 1, 1 << 27, 1, 1 << 27, "the most elements between the first rows of two tiles") \
     \
     X(MULTI_KEY_NARROW, "narrow", 0, UINT32_MAX, 1, UINT32_MAX, "the longest row whose positions are 32-bit") \

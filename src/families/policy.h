@@ -19,6 +19,7 @@ struct scan_policy {
 /* Where the default sort changes its structure. Shared memory may end a structure's reach sooner. */
 struct sort_policy {
     uint32_t filter_up_to, sample_up_to; /* elements in a row, and in all rows */
+    uint32_t on_chip_up_to;              /* in a row or segment */
 };
 
 /* Of top-k and order statistics. */

@@ -9,6 +9,9 @@
 #include <stdio.h>
 
 enum {
+    VECTOR = 4,
+    MAX_OWN_BINS = 8,
+    LEVEL_BITS = 18, /* of a distance, to scale it to a bin in 32 bits */
     MAX_KNOTS = 64,
     CROWD = 32,      /* in one bin: knots cost less than ranking these */
     HOPELESS = 512,  /* and the network less than these */
@@ -22,6 +25,10 @@ struct entry make_entry(accy_builder *b, accy_val code, accy_val position) {
         return (struct entry){{code, position}, true};
     accy_val high = accy_shl(b, accy_cast(b, ACCY_U64, code), 32);
     return (struct entry){{accy_or(b, high, accy_cast(b, ACCY_U64, position))}};
+}
+
+struct entry last_entry(accy_builder *b, bool wide) {
+    return make_entry(b, accy_const(b, wide ? ACCY_U64 : ACCY_U32, UINT64_MAX), accy_u32(b, UINT32_MAX));
 }
 
 accy_val entry_code(accy_builder *b, struct entry entry) {
@@ -50,6 +57,12 @@ struct entries shared_entries(accy_builder *b, const char *name, bool wide, uint
 }
 
 #define EACH_PART(of, part) for (uint32_t part = 0; (part) <= (of).wide; (part)++)
+
+struct entries entries_from(accy_builder *b, struct entries entries, accy_val first) {
+    EACH_PART (entries, part)
+        entries.parts[part] = accy_slice(b, entries.parts[part], first);
+    return entries;
+}
 
 struct entry load_entry(accy_builder *b, struct entries from, accy_val index) {
     struct entry entry = {.wide = from.wide};
@@ -85,17 +98,17 @@ void set_entry(accy_builder *b, struct entry_var variable, struct entry entry) {
 struct block_shape fit_bin_sort(struct block_shape shape, const accy_key *key, uint32_t shared_bytes,
                                 uint32_t more_each) {
     uint32_t entry_bytes = accy_type_size(code_type(key)) + 4;
-    uint32_t room = shared_bytes - SMALL_ARRAYS_BYTES - shape.threads * BINS_PER_THREAD * 4;
+    uint32_t room = shared_bytes - SMALL_ARRAYS_BYTES - shape.threads * shape.bins * 4;
     uint32_t fitting = room / (shape.threads * (entry_bytes + 2 + more_each));
     shape.items = (uint32_t)min_u64(min_u64(shape.items, fitting), HELD_REGISTERS / (entry_bytes / 4 + 1));
     return shape;
 }
 
-struct sorter sorter_begin(accy_builder *b, const accy_key *key, uint32_t items, accy_val length) {
-    struct sorter s = {b, key, accy_builder_threads(b), items, length};
-    s.placed = shared_entries(b, "placed", code_type(key) == ACCY_U64, s.threads * items);
-    s.bins = accy_shared(b, "bins", ACCY_U32, s.threads * BINS_PER_THREAD + 1);
-    s.bin_of = accy_shared(b, "bin_of", ACCY_U16, s.threads * items);
+struct sorter sorter_begin(accy_builder *b, const accy_key *key, struct block_shape shape, accy_val length) {
+    struct sorter s = {b, key, shape.threads, shape.items, shape.bins, length};
+    s.placed = shared_entries(b, "placed", code_type(key) == ACCY_U64, capacity_of(shape) + RANKED_AT_ONCE);
+    s.bins = accy_shared(b, "bins", ACCY_U32, s.threads * s.own_bins + 1);
+    s.bin_of = accy_shared(b, "bin_of", ACCY_U16, capacity_of(shape));
     return s;
 }
 
@@ -108,18 +121,39 @@ void hold_entries(struct sorter *s, accy_val count) {
     }
 }
 
-bool next_held(const struct sorter *s, uint32_t item) {
-    if (item < s->items) {
-        accy_guard_begin_at(s->b, ACCY_HERE, accy_lt(s->b, held_slot(s, item), s->count), NULL, 0);
-        return true;
+void hold_codes(struct sorter *s, const accy_val *codes) {
+    hold_entries(s, s->length);
+    s->codes = codes;
+}
+
+bool next_held(const struct sorter *s, struct held *it) {
+    accy_builder *b = s->b;
+    if (it->item == s->items) {
+        while (it->item--)
+            accy_end_at(b, ACCY_HERE);
+        return false;
     }
-    while (item--)
-        accy_end_at(s->b, ACCY_HERE);
-    return false;
+    if (!it->item)
+        it->thread = s->items > MAX_HELD / 2 ? renewed_thread(b) : accy_thread(b);
+    accy_guard_begin_at(b, ACCY_HERE, has_slot(b, it->thread, it->item, s->count), NULL, 0);
+    it->slot = accy_add(b, it->thread, it->item * s->threads);
+    return true;
+}
+
+/* A code is renewed too, or ptxas would keep it in a pair of registers, ready for its position. */
+static struct entry held_entry(const struct sorter *s, struct held it) {
+    accy_builder *b = s->b;
+    if (!s->codes)
+        return get_entry(b, s->held[it.item]);
+    accy_val code = s->codes[it.item];
+    if (!s->placed.wide)
+        code = accy_xor(b, code, accy_xor(b, it.thread, accy_thread(b)));
+    return make_entry(b, code, it.slot);
 }
 
 void clear_bins(const struct sorter *s) {
-    store_zeros(s->b, s->bins, accy_mul(s->b, accy_thread(s->b), BINS_PER_THREAD));
+    for (uint32_t i = 0; i < s->own_bins; i += VECTOR)
+        store_zeros(s->b, s->bins, accy_fma(s->b, accy_thread(s->b), VECTOR, i * s->threads));
 }
 
 accy_val claim_spots(const struct sorter *s, accy_val bin, uint32_t count) {
@@ -128,23 +162,29 @@ accy_val claim_spots(const struct sorter *s, accy_val bin, uint32_t count) {
 
 void place_entries(const struct sorter *s, bool for_ranking) {
     accy_builder *b = s->b;
-    accy_val own = accy_mul(b, accy_thread(b), BINS_PER_THREAD), sum = accy_u32(b, 0);
-    accy_val counts[BINS_PER_THREAD], firsts[BINS_PER_THREAD];
-    accy_load_vector(b, s->bins, own, counts, BINS_PER_THREAD, ACCY_PLAIN);
-    for (uint32_t i = 0; i < BINS_PER_THREAD; i++)
+    accy_val own = accy_slice(b, s->bins, accy_mul(b, accy_thread(b), s->own_bins)), sum = accy_u32(b, 0);
+    accy_val counts[MAX_OWN_BINS], firsts[MAX_OWN_BINS];
+    for (uint32_t i = 0; i < s->own_bins; i++) {
+        if (i % VECTOR == 0)
+            accy_load_vector(b, own, i, counts + i, VECTOR, ACCY_PLAIN);
         sum = accy_add(b, sum, counts[i]);
+    }
     firsts[0] = block_exclusive_sum(b, sum, accy_shared(b, "warp_sums", ACCY_U32, WARP_SIZE), NULL);
-    for (uint32_t i = 1; i < BINS_PER_THREAD; i++)
+    for (uint32_t i = 1; i < s->own_bins; i++)
         firsts[i] = accy_add(b, firsts[i - 1], counts[i - 1]);
-    accy_store_vector(b, s->bins, own, firsts, BINS_PER_THREAD);
-    ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
-        accy_store(b, s->bins, s->threads * BINS_PER_THREAD, s->count);
+    for (uint32_t i = 0; i < s->own_bins; i += VECTOR)
+        accy_store_vector(b, own, i, firsts + i, VECTOR);
+    ACCY_GUARD_DO (b, accy_lt(b, accy_thread(b), RANKED_AT_ONCE)) {
+        store_entry(b, s->placed, accy_add(b, s->count, accy_thread(b)), last_entry(b, s->placed.wide));
+        ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
+            accy_store(b, s->bins, s->threads * s->own_bins, s->count);
+        }
     }
     accy_barrier(b);
-    EACH_HELD (s, i) {
-        accy_val spot = accy_get(b, s->spots[i]), bin = accy_shr(b, spot, PLACE_BITS);
+    EACH_HELD (s, it) {
+        accy_val spot = accy_get(b, s->spots[it.item]), bin = accy_shr(b, spot, PLACE_BITS);
         accy_val slot = accy_add(b, accy_load(b, s->bins, bin), accy_and(b, spot, (1 << PLACE_BITS) - 1));
-        store_entry(b, s->placed, slot, get_entry(b, s->held[i]));
+        store_entry(b, s->placed, slot, held_entry(s, it));
         if (for_ranking)
             accy_store(b, s->bin_of, slot, bin);
     }
@@ -171,19 +211,21 @@ static struct entry warp_bound(accy_builder *b, struct entry entry, bool greates
 /* Gives a lower and an upper bound on the held entries, and passes a barrier. */
 static void find_bounds(const struct sorter *s, struct entry bounds[2]) {
     accy_builder *b = s->b;
-    struct entries of_warps = shared_entries(b, "warp_bounds", s->placed.wide, 2 * WARP_SIZE);
+    struct entries of_warps = shared_entries(b, "warp_bounds", s->placed.wide, 2 * s->threads / WARP_SIZE);
     accy_var codes[2], positions[2];
     for (uint32_t end = 0; end < 2; end++) {
         codes[end] = accy_variable(b, accy_const(b, code_type(s->key), end ? 0 : UINT64_MAX));
-        positions[end] = accy_variable(b, end ? 0 : UINT32_MAX);
+        positions[end] =
+            accy_variable(b, s->codes ? accy_mul(b, s->length, end) : accy_u32(b, end ? 0 : UINT32_MAX));
     }
-    EACH_HELD (s, i) {
-        struct entry entry = get_entry(b, s->held[i]);
+    EACH_HELD (s, it) {
+        struct entry entry = held_entry(s, it);
         for (uint32_t end = 0; end < 2; end++) {
             accy_op op = end ? ACCY_OP_MAX : ACCY_OP_MIN;
             accy_set(b, codes[end], accy_op2(b, op, accy_get(b, codes[end]), entry_code(b, entry)));
-            accy_set(b, positions[end],
-                     accy_op2(b, op, accy_get(b, positions[end]), entry_position(b, entry)));
+            if (!s->codes)
+                accy_set(b, positions[end],
+                         accy_op2(b, op, accy_get(b, positions[end]), entry_position(b, entry)));
         }
     }
     for (uint32_t end = 0; end < 2; end++)
@@ -217,16 +259,44 @@ static uint32_t log2_of(uint32_t x) {
     return 31 - (uint32_t)__builtin_clz(x);
 }
 
-/* What takes a distance between the two to its top `bits`. */
-static accy_val shift_for(const struct sorter *s, struct entry low, struct entry high, uint32_t bits) {
-    accy_builder *b = s->b;
-    return accy_sub(b, 64 - bits,
-                    accy_min(b, accy_leading_zeros(b, distance(s, high, low, high)), 64 - bits));
+/* What takes a u64 up to `most` to its top `bits`. */
+static accy_val shift_for(accy_builder *b, accy_val most, uint32_t bits) {
+    return accy_sub(b, 64 - bits, accy_min(b, accy_leading_zeros(b, most), 64 - bits));
 }
 
-static accy_val step_of(const struct sorter *s, struct entry entry, struct entry low, struct entry high,
-                        accy_val shift) {
-    return accy_cast(s->b, ACCY_U32, accy_shr(s->b, distance(s, entry, low, high), shift));
+static accy_val top_of(accy_builder *b, accy_val x, accy_val shift) {
+    return accy_cast(b, ACCY_U32, accy_shr(b, x, shift));
+}
+
+/* The upper 32 bits of a float's code, and its exponent in them. */
+static accy_val float_top(const struct sorter *s, struct entry entry) {
+    accy_val code = entry_code(s->b, entry);
+    return entry.wide ? top_of(s->b, code, accy_u32(s->b, 32)) : accy_shl(s->b, code, 32 - code_bits(s->key));
+}
+
+static uint32_t top_fraction_bits(const accy_key *key) {
+    return fraction_bits(key->function_type) + 32 - code_bits(key);
+}
+
+/* The float in fixed point, at the scale of the greatest magnitude. It never falls as the code rises. */
+static accy_val fixed_point(const struct sorter *s, accy_val top, accy_val greatest) {
+    accy_builder *b = s->b;
+    uint32_t fraction = top_fraction_bits(s->key);
+    accy_val positive = accy_bitcast(b, ACCY_U32, accy_shr(b, accy_bitcast(b, ACCY_I32, top), 31));
+    accy_val magnitude = accy_and(b, accy_xor(b, top, accy_not(b, positive)), INT32_MAX);
+    accy_val digits = accy_or(b, accy_and(b, magnitude, (1u << fraction) - 1), 1u << fraction);
+    accy_val lower = accy_sub(b, accy_shr(b, greatest, fraction), accy_shr(b, magnitude, fraction));
+    return accy_xor(b, accy_shr(b, digits, lower), accy_not(b, positive));
+}
+
+/* Like `distance`, but between the floats themselves. */
+static accy_val float_distance(const struct sorter *s, struct entry entry, struct entry low,
+                               struct entry high) {
+    accy_builder *b = s->b;
+    accy_val greatest =
+        accy_sub(b, accy_max(b, accy_not(b, float_top(s, low)), float_top(s, high)), 1u << 31);
+    accy_val own = fixed_point(s, float_top(s, entry), greatest);
+    return accy_cast(b, ACCY_U64, accy_sub(b, own, fixed_point(s, float_top(s, low), greatest)));
 }
 
 static void claim_for(const struct sorter *s, uint32_t item, accy_val bin, accy_var all_spots) {
@@ -240,12 +310,34 @@ static accy_val some_bin_exceeds(accy_builder *b, accy_var all_spots, uint32_t m
     return accy_barrier_any(b, accy_ne(b, accy_and(b, accy_get(b, all_spots), (1u << PLACE_BITS) - most), 0));
 }
 
+typedef accy_val (*measure)(const struct sorter *s, struct entry entry, struct entry low, struct entry high);
+
+static void count_by(const struct sorter *s, measure from_low, const struct entry bounds[2],
+                     accy_var all_spots) {
+    accy_builder *b = s->b;
+    accy_val most = from_low(s, bounds[1], bounds[0], bounds[1]), shift = shift_for(b, most, LEVEL_BITS);
+    accy_val scale =
+        accy_div(b, s->threads * s->own_bins << LEVEL_BITS, accy_add(b, top_of(b, most, shift), 1));
+    EACH_HELD (s, it) {
+        accy_val level = top_of(b, from_low(s, held_entry(s, it), bounds[0], bounds[1]), shift);
+        claim_for(s, it.item, accy_shr(b, accy_mul(b, level, scale), LEVEL_BITS), all_spots);
+    }
+}
+
+/* Floats that span several powers of two are seldom even in their codes, so those go by their values. */
 static accy_val count_evenly(const struct sorter *s, const struct entry bounds[2]) {
     accy_builder *b = s->b;
-    accy_val shift = shift_for(s, bounds[0], bounds[1], log2_of(s->threads * BINS_PER_THREAD));
+    accy_type type = s->key->function_type;
     accy_var all_spots = accy_variable(b, 0);
-    EACH_HELD (s, i) {
-        claim_for(s, i, step_of(s, get_entry(b, s->held[i]), bounds[0], bounds[1], shift), all_spots);
+    if (type_in(type, FLOATS | HALVES) && code_bits(s->key) == 8 * accy_type_size(type)) {
+        accy_val spread = accy_sub(b, float_top(s, bounds[1]), float_top(s, bounds[0]));
+        ACCY_GUARD_DO (b, accy_ge(b, spread, 4u << top_fraction_bits(s->key))) {
+            count_by(s, float_distance, bounds, all_spots);
+            accy_else(b);
+            count_by(s, distance, bounds, all_spots);
+        }
+    } else {
+        count_by(s, distance, bounds, all_spots);
     }
     return some_bin_exceeds(b, all_spots, CROWD);
 }
@@ -256,8 +348,8 @@ static struct entries sort_knots(const struct sorter *s, const struct entry boun
     accy_builder *b = s->b;
     struct entries knots = shared_entries(b, "knots", s->placed.wide, MAX_KNOTS + 1);
     struct entry others[MAX_KNOTS / WARP_SIZE];
-    EACH_HELD (s, i) {
-        store_entry(b, s->placed, held_slot(s, i), get_entry(b, s->held[i]));
+    EACH_HELD (s, it) {
+        store_entry(b, s->placed, it.slot, held_entry(s, it));
     }
     clear_bins(s);
     accy_barrier(b);
@@ -282,20 +374,14 @@ static struct entries sort_knots(const struct sorter *s, const struct entry boun
     return knots;
 }
 
-static struct entries entries_from(accy_builder *b, struct entries entries, accy_val first) {
-    EACH_PART (entries, part)
-        entries.parts[part] = accy_slice(b, entries.parts[part], first);
-    return entries;
-}
-
 static accy_val count_between_knots(const struct sorter *s, const struct entry bounds[2]) {
     accy_builder *b = s->b;
     uint32_t count = s->threads < 512 ? MAX_KNOTS / 2 : MAX_KNOTS;
-    uint32_t bits = log2_of(s->threads * BINS_PER_THREAD / count);
+    uint32_t bits = log2_of(s->threads * s->own_bins / count);
     struct entries knots = sort_knots(s, bounds, count);
     accy_var all_spots = accy_variable(b, 0);
-    EACH_HELD (s, i) {
-        struct entry entry = get_entry(b, s->held[i]);
+    EACH_HELD (s, it) {
+        struct entry entry = held_entry(s, it);
         accy_val knot = accy_u32(b, 0);
         for (uint32_t step = count / 2; step; step /= 2) {
             struct entry probe = load_entry(b, entries_from(b, knots, knot), accy_u32(b, step));
@@ -303,8 +389,9 @@ static accy_val count_between_knots(const struct sorter *s, const struct entry b
         }
         struct entry low = load_entry(b, knots, knot);
         struct entry high = load_entry(b, entries_from(b, knots, knot), accy_u32(b, 1));
-        accy_val step = step_of(s, entry, low, high, shift_for(s, low, high, bits));
-        claim_for(s, i, accy_fma(b, knot, 1u << bits, step), all_spots);
+        accy_val step =
+            top_of(b, distance(s, entry, low, high), shift_for(b, distance(s, high, low, high), bits));
+        claim_for(s, it.item, accy_fma(b, knot, 1u << bits, step), all_spots);
     }
     return some_bin_exceeds(b, all_spots, HOPELESS);
 }
@@ -318,25 +405,12 @@ static void order_entries(accy_builder *b, const void *context, accy_val lower, 
     }
 }
 
-/* Floats of both signs leave most of their range empty, so even steps are not worth a try. */
-static accy_val is_known_to_crowd(const struct sorter *s, const struct entry bounds[2]) {
-    accy_builder *b = s->b;
-    if (!type_in(s->key->function_type, FLOATS) || code_bits(s->key) < 32)
-        return accy_const(b, ACCY_PRED, 0);
-    accy_val spread = accy_sub(b, entry_code(b, bounds[1]), entry_code(b, bounds[0]));
-    return accy_and(b, accy_ne(b, accy_shr(b, spread, code_bits(s->key) - 3), 0),
-                    accy_ge(b, s->count, 8 * MAX_KNOTS));
-}
-
 void group_entries(struct sorter *s) {
     accy_builder *b = s->b;
     struct entry bounds[2];
     clear_bins(s);
     find_bounds(s, bounds);
-    accy_val crowded = is_known_to_crowd(s, bounds);
-    ACCY_GUARD_WITH (b, accy_not(b, crowded), &crowded, 1) {
-        crowded = accy_and(b, count_evenly(s, bounds), accy_ge(b, s->count, MAX_KNOTS));
-    }
+    accy_val crowded = accy_and(b, count_evenly(s, bounds), accy_ge(b, s->count, MAX_KNOTS));
     ACCY_GUARD_WITH (b, crowded, &crowded, 1) {
         crowded = count_between_knots(s, bounds);
     }
@@ -347,20 +421,37 @@ void group_entries(struct sorter *s) {
     s->in_order = crowded;
 }
 
+accy_val rank_in_bin(accy_builder *b, struct entries among, accy_val first, accy_val end,
+                     struct entry entry) {
+    enum { NEXT, RANK, PAIR = 2 };
+    accy_val carried[] = {accy_and(b, first, ~1u), accy_and(b, first, ~1u)};
+    ACCY_LOOP (b, carried, COUNT(carried)) {
+        struct entries next = entries_from(b, among, carried[NEXT]);
+        accy_val parts[2][RANKED_AT_ONCE] = {{{0}}};
+        for (uint32_t i = 0; i < RANKED_AT_ONCE; i += PAIR) {
+            EACH_PART (among, part)
+                accy_load_vector(b, next.parts[part], i, parts[part] + i, PAIR, ACCY_PLAIN);
+        }
+        for (uint32_t i = 0; i < RANKED_AT_ONCE; i++) {
+            struct entry other = {{parts[0][i], parts[1][i]}, among.wide};
+            ACCY_GUARD_WITH (b, entry_before(b, other, entry), &carried[RANK], 1) {
+                carried[RANK] = accy_add(b, carried[RANK], 1);
+            }
+        }
+        carried[NEXT] = accy_add(b, carried[NEXT], RANKED_AT_ONCE);
+        accy_while(b, accy_lt(b, carried[NEXT], end));
+    }
+    return carried[RANK];
+}
+
 struct entry rank_entry(const struct sorter *s, accy_val slot, accy_val *rank) {
     accy_builder *b = s->b;
     struct entry entry = load_entry(b, s->placed, slot);
     *rank = slot;
     ACCY_GUARD_WITH (b, accy_not(b, s->in_order), rank, 1) {
         accy_val bin = accy_slice(b, s->bins, accy_load(b, s->bin_of, slot));
-        accy_val other = *rank = accy_load(b, bin, 0), end = accy_load(b, bin, 1), carried[] = {other, *rank};
-        ACCY_LOOP (b, carried, COUNT(carried)) {
-            accy_val before = entry_before(b, load_entry(b, s->placed, carried[0]), entry);
-            carried[1] = accy_add(b, carried[1], accy_cast(b, ACCY_U32, before));
-            carried[0] = accy_add(b, carried[0], 1);
-            accy_while(b, accy_lt(b, carried[0], end));
-        }
-        *rank = carried[1];
+        accy_val first = accy_load(b, bin, 0), end = accy_load(b, bin, 1);
+        *rank = rank_in_bin(b, s->placed, first, end, entry);
     }
     return entry;
 }

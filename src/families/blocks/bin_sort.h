@@ -8,7 +8,7 @@
 
 #include "ir/ir.h"
 
-enum { BINS_PER_THREAD = 4, MAX_HELD = 16 };
+enum { MAX_HELD = 16, RANKED_AT_ONCE = 4 };
 
 /* A u32 code and its position make one u64. A u64 code is wide, and has its position in a second part. */
 struct entry {
@@ -26,8 +26,13 @@ struct entries {
     bool wide;
 };
 struct entries shared_entries(accy_builder *b, const char *name, bool wide, uint32_t count);
+struct entries entries_from(accy_builder *b, struct entries entries, accy_val first);
 struct entry load_entry(accy_builder *b, struct entries from, accy_val index);
 void store_entry(accy_builder *b, struct entries to, accy_val index, struct entry entry);
+/* The rank of an entry whose bin has the slots from `first` up to `end`. It reads a little past both, so the
+ * bins must ascend, and RANKED_AT_ONCE of last_entry follow them. */
+struct entry last_entry(accy_builder *b, bool wide);
+accy_val rank_in_bin(accy_builder *b, struct entries among, accy_val first, accy_val end, struct entry entry);
 
 struct entry_var {
     accy_var parts[2];
@@ -40,6 +45,7 @@ void set_entry(accy_builder *b, struct entry_var variable, struct entry entry);
 /* A block has at least 64 threads, each with at most MAX_HELD items. */
 struct block_shape {
     uint32_t threads, items;
+    uint32_t bins; /* of a thread: 4, or 8 for blocks that are mostly full */
 };
 static inline uint32_t capacity_of(struct block_shape shape) {
     return shape.threads * shape.items;
@@ -52,26 +58,43 @@ struct block_shape fit_bin_sort(struct block_shape shape, const accy_key *key, u
 struct sorter {
     accy_builder *b;
     const accy_key *key;
-    uint32_t threads, items;
+    uint32_t threads, items, own_bins;
     accy_val length;       /* a u32 above every position */
     struct entries placed; /* these three are shared */
     accy_val bins, bin_of;
     /* From hold_entries on: */
     accy_val count; /* a u32, the same in all threads */
     struct entry_var held[MAX_HELD];
+    const accy_val *codes;    /* or these, of entries whose positions are their slots */
     accy_var spots[MAX_HELD]; /* of each: its bin above 16 bits, and its place in the bin */
     accy_val in_order;        /* from group_entries on: `placed` is sorted already */
 };
-struct sorter sorter_begin(accy_builder *b, const accy_key *key, uint32_t items, accy_val length);
+struct sorter sorter_begin(accy_builder *b, const accy_key *key, struct block_shape shape, accy_val length);
 
 /* Makes the variables of one sort, for the caller to set under EACH_HELD. */
 void hold_entries(struct sorter *s, accy_val count);
-static inline accy_val held_slot(const struct sorter *s, uint32_t item) {
-    return accy_add(s->b, accy_thread(s->b), item * s->threads);
+/* For a whole row. The codes of the thread's slots must outlive the sort. */
+void hold_codes(struct sorter *s, const accy_val *codes);
+static inline accy_val held_slot(accy_builder *b, uint32_t item) {
+    return accy_add(b, accy_thread(b), item * accy_builder_threads(b));
+}
+/* The thread's number, as far as ptxas can tell another. So it works out slots afresh, instead of spilling
+ * those of an earlier step. */
+static inline accy_val renewed_thread(accy_builder *b) {
+    return accy_shuffle_xor(b, accy_thread(b), 0);
+}
+/* Whether that slot is below the count. In this form all items share one register. */
+static inline accy_val has_slot(accy_builder *b, accy_val thread, uint32_t item, accy_val count) {
+    accy_val left = accy_bitcast(b, ACCY_I32, accy_sub(b, count, thread));
+    return accy_lt(b, item * accy_builder_threads(b), left);
 }
 /* Runs its block for each item whose slot is below the count. A warp leaves at the first that it lacks. */
-#define EACH_HELD(s, item) for (uint32_t item = 0; next_held(s, item); (item)++)
-bool next_held(const struct sorter *s, uint32_t item);
+#define EACH_HELD(s, it) for (struct held it = {0}; next_held(s, &(it)); (it).item++)
+struct held {
+    uint32_t item;
+    accy_val thread, slot;
+};
+bool next_held(const struct sorter *s, struct held *it);
 
 /* Puts the held entries into `placed`, bin by bin. It passes a barrier before it writes there, and the next
  * sort may start after another. */

@@ -3,3 +3,4 @@ foreach name : ['answers', 'limits', 'runtime']
 endforeach
 device_tests += {'radix': files('test_radix.c')}
 operation_paths += {'sort': files('paths.c')}
+host_tests += {'sort_choice': files('test_choice.c')}

@@ -10,7 +10,7 @@ enum {
     SORTING_KEYS = 2
 };
 /* Takes the path of PAST_SMALL elements from PAST_ON_CHIP on. */
-#define AS_IF_LARGE "auto,small_up_to=0"
+#define AS_IF_LARGE "auto,small_up_to=0,on_chip_up_to=4096"
 
 struct sorting {
     struct arrays arrays;

@@ -96,7 +96,7 @@ static accy_plan *plan_from_temporaries(void) {
     static struct {
         accy_problem problem;
         accy_key key;
-        char structure[32];
+        char structure[sizeof AS_IF_LARGE];
     } held = {
         {sizeof held.problem, ACCY_SORT, &held.key, .flags = ACCY_IN_PLACE, .structure = held.structure},
         {sizeof held.key, ACCY_U32, .descending = 1},

@@ -31,10 +31,13 @@ static void check_flat_and_rows(struct checker *checker, uint32_t bits, uint64_t
     check_sort_case(checker, &c);
 }
 
-static void check_segments(struct checker *checker, uint64_t rows, uint32_t most_bits, uint64_t *state) {
+static void check_segments(struct checker *checker, uint64_t rows, uint32_t most_bits, bool listed,
+                           uint64_t *state) {
     uint64_t lengths[MOST_SEGMENTS];
     struct sort_case c;
     random_case(&c, ACCY_SEGMENTS, state);
+    if (listed)
+        c.problem.structure = "on_chip,unlisted_up_to=0";
     c.problem.offset_type = ACCY_U32 + random_next(state) % 4;
     c.rows = rows;
     c.lengths = lengths;
@@ -91,18 +94,44 @@ static void check_ties_of_top_digits(struct checker *checker) {
     check_straggler(checker, LONGEST - 2);
 }
 
+/* Each shape of block that sorts through bins, at both ends of its lengths. A GPU may lack the room for the
+ * greater ones. */
+static void check_long_rows(struct checker *checker, uint64_t *state) {
+    static const uint64_t lengths[] = {1025, 1792, 2049, 3584, 4097, 8192, 8193, 16384};
+    struct sort_case c;
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        random_case(&c, ACCY_ROWS, state);
+        c.n = lengths[i];
+        c.rows = 2;
+        accy_error error;
+        accy_status status = sort_case_run(checker->context, &c, &error);
+        if (c.n <= LONGEST || status != ACCY_ERR_LIMIT)
+            check_result(checker, status, &error, "on_chip, rows of %u", (unsigned)c.n);
+    }
+    random_case(&c, ACCY_SEGMENTS, state);
+    c.problem.structure = NULL;
+    c.lengths = (uint64_t[]){3585, 16, 1025, 17, 3584, 16385, 1024, 5000};
+    c.rows = 8;
+    check_sort_case(checker, &c);
+}
+
 void check_on_chip(struct checker *checker) {
     uint64_t state = checker->seed;
     check_distributions(checker, ACCY_F32, 1024, 5);
-    check_distributions(checker, ACCY_I64, 3000, 1);
+    check_distributions(checker, ACCY_I64, 3100, 1);
     check_distributions(checker, ACCY_F64, 7, 300);
+    check_distributions(checker, ACCY_F32, 1500, 1);
+    check_distributions(checker, ACCY_F64, 1025, 1);
     check_ties_of_top_digits(checker);
     for (uint32_t round = 0; round < (checker->effort == EFFORT_QUICK ? 1 : 20); round++) {
+        check_long_rows(checker, &state);
         for (uint32_t i = 0; i < 26; i++)
             check_flat_and_rows(checker, i % 13, &state);
-        check_segments(checker, 0, 0, &state);
-        check_segments(checker, 26, 12, &state);
-        check_segments(checker, 40, 9, &state);
-        check_segments(checker, MOST_SEGMENTS, 5, &state);
+        check_segments(checker, 0, 0, false, &state);
+        for (uint32_t listed = 0; listed < 2; listed++) {
+            check_segments(checker, 26, 12, listed, &state);
+            check_segments(checker, 20, 9, listed, &state);
+            check_segments(checker, MOST_SEGMENTS, 5 + listed, listed, &state);
+        }
     }
 }

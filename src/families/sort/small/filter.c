@@ -87,8 +87,8 @@ static void sort_range(struct job *job, struct entry_var low, struct entry end) 
         accy_val found = accy_load(b, tallies, FOUND), start = accy_load(b, tallies, BELOW);
         accy_val fits = accy_le(b, found, capacity);
         hold_entries(s, accy_min(b, found, capacity));
-        EACH_HELD (s, i) {
-            set_entry(b, s->held[i], entry_at(job, accy_load(b, list, held_slot(s, i))));
+        EACH_HELD (s, it) {
+            set_entry(b, s->held[it.item], entry_at(job, accy_load(b, list, it.slot)));
         }
         group_entries(s);
         EACH_PLACED (s, slot) {
@@ -119,11 +119,11 @@ static void filter_buckets_body(accy_builder *b, const accy_instance *instance) 
     accy_builder_min_blocks(b, 1);
     ACCY_GUARD_DO (b, accy_lt(b, bucket, bucket_count(&job))) {
         struct entries tree = choose_splitters(&job, MAX_FILTER_BUCKETS);
+        struct entry first = make_entry(b, accy_const(b, code_type(job.problem->keys), 0), accy_u32(b, 0));
         struct entry_var ends[2];
         for (uint32_t end = 0; end < 2; end++) {
-            accy_val code = accy_const(b, code_type(job.problem->keys), end ? UINT64_MAX : 0);
             accy_val next = accy_and(b, accy_add(b, bucket, end), accy_sub(b, bucket_count(&job), 1));
-            ends[end] = entry_variable(b, make_entry(b, code, accy_u32(b, end ? UINT32_MAX : 0)));
+            ends[end] = entry_variable(b, end ? last_entry(b, tree.wide) : first);
             ACCY_GUARD_DO (b, accy_ne(b, next, 0)) {
                 set_entry(b, ends[end], load_entry(b, tree, splitter_of(&job, next)));
             }

@@ -24,7 +24,8 @@ struct job job_begin(accy_builder *b, const accy_instance *instance, accy_val ro
     if (problem->value_bytes)
         job.values =
             accy_slice(b, port(b, problem, PORT_VALUES_IN), accy_mul(b, job.row.in, value_units(problem)));
-    job.sorter = sorter_begin(b, problem->keys, instance->items, job.length);
+    job.sorter = sorter_begin(b, problem->keys,
+                              (struct block_shape){instance->threads, instance->items, BINS}, job.length);
     return job;
 }
 
@@ -101,8 +102,8 @@ struct entries choose_splitters(const struct job *job, uint32_t most_buckets) {
     ACCY_GUARD_DO (b, accy_ne(b, job->bucket_bits, 0)) {
         accy_val bits = accy_add(b, job->bucket_bits, SAMPLE_BITS);
         hold_entries(&s, accy_shl(b, accy_u32(b, 1), bits));
-        EACH_HELD (&s, i) {
-            set_entry(b, s.held[i], entry_at(job, sample_position(job, held_slot(&s, i), bits)));
+        EACH_HELD (&s, it) {
+            set_entry(b, s.held[it.item], entry_at(job, sample_position(job, it.slot, bits)));
         }
         group_entries(&s);
         EACH_PLACED (&s, slot) {

@@ -9,6 +9,7 @@
 
 enum {
     SAMPLE_BITS = 3, /* 8 for each bucket */
+    BINS = 4,        /* of a thread */
     MAX_FILTER_BUCKETS = 128,
     MAX_BUCKETS = 512,
     MAX_TILES = 256

@@ -90,7 +90,7 @@ static void partition_tile(struct job *job, const struct tiles *tiles, struct en
     hold_entries(s, accy_min(b, tiles->size, accy_sub(b, job->length, first)));
     /* Absent items are searched for too: a branch around each would keep the probes from overlapping. */
     for (uint32_t i = 0; i < s->items; i++) {
-        accy_val slot = accy_min(b, held_slot(s, i), accy_sub(b, s->count, 1));
+        accy_val slot = accy_min(b, held_slot(b, i), accy_sub(b, s->count, 1));
         set_entry(b, s->held[i], entry_at(job, accy_add(b, first, slot)));
         nodes[i] = accy_u32(b, 1);
     }
@@ -102,15 +102,14 @@ static void partition_tile(struct job *job, const struct tiles *tiles, struct en
             nodes[i] = accy_fma(b, nodes[i], 2, accy_cast(b, ACCY_U32, accy_not(b, left)));
         }
     }
-    EACH_HELD (s, i) {
-        accy_set(b, s->spots[i],
-                 claim_in_bucket(s, accy_sub(b, nodes[i], bucket_count(job)), held_slot(s, i)));
+    EACH_HELD (s, it) {
+        accy_set(b, s->spots[it.item],
+                 claim_in_bucket(s, accy_sub(b, nodes[it.item], bucket_count(job)), it.slot));
     }
     accy_barrier(b);
     place_entries(s, false);
-    EACH_HELD (s, i) {
-        accy_val slot = held_slot(s, i);
-        store_entry(b, tiles->runs, accy_add(b, first, slot), load_entry(b, s->placed, slot));
+    EACH_HELD (s, it) {
+        store_entry(b, tiles->runs, accy_add(b, first, it.slot), load_entry(b, s->placed, it.slot));
     }
     ACCY_FOLD (b, bucket, accy_thread(b), accy_add(b, bucket_count(job), 1), s->threads, NULL, 0) {
         accy_store(b, offsets_of_tile(job, tiles, tile), bucket, accy_load(b, s->bins, bucket));
@@ -212,9 +211,9 @@ static void sort_piece(struct job *job, struct entries runs, const struct bucket
     accy_builder *b = job->b;
     struct sorter *s = &job->sorter;
     hold_entries(s, piece[PIECE_COUNT]);
-    EACH_HELD (s, i) {
-        accy_val index = accy_fma(b, held_slot(s, i), piece[STEP], piece[FIRST]);
-        set_entry(b, s->held[i], load_entry(b, runs, place_in_runs(b, bucket, index)));
+    EACH_HELD (s, it) {
+        accy_val index = accy_fma(b, it.slot, piece[STEP], piece[FIRST]);
+        set_entry(b, s->held[it.item], load_entry(b, runs, place_in_runs(b, bucket, index)));
     }
     group_entries(s);
     EACH_PLACED (s, slot) {

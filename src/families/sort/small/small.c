@@ -17,8 +17,9 @@ struct tier {
     uint64_t up_to;
     uint32_t most_buckets;
 };
-static const struct tier filter_tiers[] = {{{512, 4}, .up_to = 1 << 14}, {{1024, 2}}};
-static const struct tier sample_tiers[] = {{{1024, 8}, {1024, 2}, 1 << 18}, {{1024, 16}, {1024, 8}}};
+static const struct tier filter_tiers[] = {{{512, 4, BINS}, .up_to = 1 << 14}, {{1024, 2, BINS}}};
+static const struct tier sample_tiers[] = {{{1024, 8, BINS}, {1024, 2, BINS}, 1 << 18},
+                                           {{1024, 16, BINS}, {1024, 8, BINS}}};
 
 /* With the problem's options and the GPU's shared memory. */
 static struct tier fit_tier(const struct policy *policy, const accy_problem *problem, struct tier tier) {
