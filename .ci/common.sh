@@ -104,8 +104,7 @@ need_installation() {
 # Builds the wheel, $WHEEL, and lets the Python of $VENV import it.
 need_wheel() {
     quietly flock "$VENV" env PATH="$VENV/bin:$PATH" python -m build --wheel --no-isolation --skip-dependency-check \
-        -Cbuild-dir="$CACHE/python" -Csetup-args=-Dwerror=true \
-        -Csetup-args=-Doptimization=2 -o "$SCRATCH/wheel"
+        -Cbuild-dir="$CACHE/python" -Csetup-args=-Dwerror=true -o "$SCRATCH/wheel"
     WHEEL=$(echo "$SCRATCH"/wheel/*.whl)
     python3 -m zipfile -e "$WHEEL" "$SCRATCH/site"
     export PYTHONPATH=$SCRATCH/site

@@ -5,25 +5,98 @@ Every function returns the kind of array that it was given, on the same device, 
     stream  for a GPU array: the CUDA stream, or its handle. The default is the library's current one.
     device  for a host array: "auto", "cuda", "cuda:N" or "oracle", the CPU interpreter.
 
-Ties keep their input order. NaN is the greatest value, and the two zeros tie.
+Some also take:
+
+    index_dtype  a 32- or 64-bit integer, for the indices.
+    offsets      m + 1 numbers that rise from 0 to the length of x, and cut it into m segments.
+    check        False trusts the offsets or indices, and so does not wait for the stream to read them.
+    key          a function of an element, compiled into the kernels, whose result orders it.
+    less         such a function of two elements, which tells whether the first comes strictly before.
+    memory_limit the most bytes of the GPU that a sort of a host array may use.
+
+Ties keep their input order. NaN is the greatest value, and the two zeros tie. accy.torch and accy.jax have
+those libraries' own signatures, accy.arrow orders tables, and accy.distributed sorts across GPUs.
 """
 
-import operator
+import importlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from . import _core, _dtypes, _native
-from ._call import begin as _begin
+from . import _core, _native, _sorting, _statistics, _sums, _unique
+from ._call import Call as _Call
 from ._core import Error
+from ._core import direct as _direct
+from ._ir import where
 from ._kinds import Array
-from ._native import Problem as _Problem
+from ._routes import routes as _routes_for
+from ._sorting import Arrangement as _Arrangement
+from ._traced import operators as _operators
+from ._traced import outside_graphs as _outside_graphs
 
-__all__ = ["Array", "Error", "argsort", "cumsum", "device_name", "sort", "topk", "trim", "unique"]
+__all__ = [
+    "Array",
+    "Error",
+    "argsort",
+    "cumsum",
+    "device_name",
+    "get_include",
+    "get_library_dir",
+    "lexsort",
+    "median",
+    "merge",
+    "prepare",
+    "quantile",
+    "searchsorted",
+    "sort",
+    "take",
+    "topk",
+    "trim",
+    "unique",
+    "where",
+]
 __version__ = _core.VERSION
 
 
-def _ordering(operation: int, dtype: _dtypes.DType, descending: bool, nan_last: bool) -> _Problem:
-    order = _core.NAN_LAST if nan_last and descending and dtype.is_float else _core.NAN_GREATEST
-    return _Problem(operation, dtype.accy_type, bool(descending), order)
+def __getattr__(name: str) -> Any:
+    if name not in ("arrow", "distributed", "jax", "torch"):
+        raise AttributeError(f"module 'accy' has no attribute {name!r}")
+    return importlib.import_module(f"accy.{name}")
+
+
+@_outside_graphs
+def _eagerly(function: Callable[..., Any], x: Any, stream: Any, device: str, *args: Any) -> Any:
+    return function(_Call(x, stream, device), *args)
+
+
+def _arrange(
+    x: Any,
+    axis: Any,
+    how: tuple[Any, ...],
+    k: Any,
+    out: Any,
+    stream: Any,
+    device: str,
+    offsets: Any,
+    check: bool,
+    memory_limit: int | None = None,
+) -> Any:
+    """`how` has the fields of an Arrangement, the last two of which are the caller's functions."""
+    outs = (None, None)
+    if out is not None:
+        if how[2] and how[3] and not (isinstance(out, tuple | list) and len(out) == 2):
+            raise TypeError("out must be a pair of arrays, for the values and the indices")
+        outs = tuple(out) if how[2] and how[3] else (out, None) if how[2] else (None, out)
+    if offsets is stream is memory_limit is how[-2] is how[-1] is None:
+        if operators := _operators(x):
+            return operators.arrange(x, axis, _Arrangement(*how), k, outs)
+        if (
+            out is None
+            and (result := _direct(_routes_for(_sorting.describe, device, *how), x, axis, k)) is not None
+        ):
+            return result
+    options = (axis, _Arrangement(*how), k, outs, offsets, check, memory_limit)
+    return _eagerly(_sorting.arrange, x, stream, device, *options)
 
 
 def sort(
@@ -33,19 +106,23 @@ def sort(
     descending: bool = False,
     stable: bool = True,
     nan_last: bool = False,
+    key: Callable[[Any], Any] | None = None,
+    less: Callable[[Any, Any], Any] | None = None,
+    return_indices: bool = False,
+    index_dtype: Any = None,
+    offsets: Any = None,
+    check: bool = True,
+    memory_limit: int | None = None,
     out: Any = None,
     stream: Any = None,
     device: str = "auto",
 ) -> Any:
-    """The values in order along the axis. `out=x` sorts in place.
+    """The values in order along the axis, and with `return_indices` where each was. `out=x` sorts in place.
 
     The sort is stable whatever `stable` says. `nan_last` puts NaN last in a descending sort too.
     """
-    with _begin(x, stream, device) as call:
-        keys, axis = call.input_along(axis)
-        values = call.output(out, keys.shape, keys.dtype)
-        call.run_along(_ordering(_core.SORT, keys.dtype, descending, nan_last), keys, axis, keys_out=values)
-        return call.result(out, values)
+    how = (descending, nan_last, True, return_indices, index_dtype, False, True, key, less)
+    return _arrange(x, axis, how, 0, out, stream, device, offsets, check, memory_limit)
 
 
 def argsort(
@@ -55,18 +132,19 @@ def argsort(
     descending: bool = False,
     stable: bool = True,
     nan_last: bool = False,
+    key: Callable[[Any], Any] | None = None,
+    less: Callable[[Any, Any], Any] | None = None,
+    index_dtype: Any = None,
+    offsets: Any = None,
+    check: bool = True,
+    memory_limit: int | None = None,
     out: Any = None,
     stream: Any = None,
     device: str = "auto",
 ) -> Any:
-    """The indices along the axis that give `sort` with the same keywords."""
-    with _begin(x, stream, device) as call:
-        keys, axis = call.input_along(axis)
-        indices = call.output(out, keys.shape, call.index_dtype)
-        problem = _ordering(_core.SORT, keys.dtype, descending, nan_last)
-        problem = problem._replace(flags=_core.NO_KEYS_OUT, index_type=indices.dtype.accy_type)
-        call.run_along(problem, keys, axis, indices=indices)
-        return call.result(out, indices)
+    """The indices along the axis, or within each segment, that give `sort` with the same keywords."""
+    how = (descending, nan_last, False, True, index_dtype, False, True, key, less)
+    return _arrange(x, axis, how, 0, out, stream, device, offsets, check, memory_limit)
 
 
 def topk(
@@ -77,6 +155,10 @@ def topk(
     largest: bool = True,
     sorted: bool = True,
     nan_last: bool = False,
+    key: Callable[[Any], Any] | None = None,
+    index_dtype: Any = None,
+    offsets: Any = None,
+    check: bool = True,
     out: tuple[Any, Any] | None = None,
     stream: Any = None,
     device: str = "auto",
@@ -84,22 +166,110 @@ def topk(
     """The values and indices of the first k of the stable sort along the axis.
 
     With `sorted=False` they are the same k, in any order. `nan_last` keeps NaN from counting as largest.
+    Each segment gives a row, and one shorter than k fills the rest with the value 0 and the index -1.
     """
-    if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
-        raise TypeError("out must be a pair of arrays, for the values and the indices")
-    values_out, indices_out = out or (None, None)
-    with _begin(x, stream, device) as call:
-        keys, axis = call.input_along(axis)
-        k = operator.index(k)
-        if not 0 <= k <= keys.shape[axis]:
-            raise ValueError(f"k is {k}; it must be from 0 to {keys.shape[axis]}, the length of the axis")
-        shape = (*keys.shape[:axis], k, *keys.shape[axis + 1 :])
-        values = call.output(values_out, shape, keys.dtype)
-        indices = call.output(indices_out, shape, call.index_dtype)
-        problem = _ordering(_core.TOP_K, keys.dtype, largest, nan_last)
-        problem = problem._replace(flags=0 if sorted else _core.UNSORTED, index_type=indices.dtype.accy_type)
-        call.run_along(problem, keys, axis, k, keys_out=values, indices=indices)
-        return call.result(values_out, values), call.result(indices_out, indices)
+    how = (largest, nan_last, True, True, index_dtype, True, sorted, key, None)
+    return _arrange(x, axis, how, k, out, stream, device, offsets, check)  # type: ignore[no-any-return]
+
+
+def lexsort(
+    keys: Any,
+    axis: int = -1,
+    *,
+    descending: bool | list[bool] | tuple[bool, ...] = False,
+    nan_last: bool = False,
+    index_dtype: Any = None,
+    stream: Any = None,
+    device: str = "auto",
+) -> Any:
+    """The indices that order by the last key, ties by the one before it, and so on, as in NumPy.
+
+    `keys` is a sequence of arrays of one shape, or an array of them. `descending` may be given for each.
+    """
+    several = isinstance(keys, list | tuple) and len(keys) > 0
+    first = keys[0] if several else keys
+    if stream is None and (operators := _operators(first)):
+        directions = _sorting.directions(descending, len(keys))
+        return operators.lexsort(keys, axis, directions, nan_last, index_dtype)
+    options = (axis, descending, nan_last, index_dtype)
+    return _eagerly(_sorting.lexsort, first, stream, device, keys if several else None, *options)
+
+
+def merge(
+    a: Any,
+    b: Any,
+    *,
+    descending: bool = False,
+    nan_last: bool = False,
+    key: Callable[[Any], Any] | None = None,
+    less: Callable[[Any, Any], Any] | None = None,
+    return_indices: bool = False,
+    index_dtype: Any = None,
+    stream: Any = None,
+    device: str = "auto",
+) -> Any:
+    """What `sort` gives for a and b end to end, where each has one axis and is already in that order."""
+    how = _Arrangement(descending, nan_last, True, return_indices, index_dtype, key=key, less=less)
+    return _eagerly(_sorting.merge, a, stream, device, b, how)
+
+
+def take(
+    x: Any,
+    indices: Any,
+    axis: int | None = None,
+    *,
+    check: bool = True,
+    stream: Any = None,
+    device: str = "auto",
+) -> Any:
+    """The elements of the flattened array, or the slices along the axis, at these indices, from 0 up."""
+    return _eagerly(_sorting.take, x, stream, device, indices, axis, check)
+
+
+def quantile(
+    x: Any,
+    q: Any,
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    keepdims: bool = False,
+    stream: Any = None,
+    device: str = "auto",
+) -> Any:
+    """The quantiles q, from 0 to 1, by linear interpolation as in NumPy. Any NaN gives NaN."""
+    return _eagerly(_statistics.quantile, x, stream, device, q, axis, keepdims)
+
+
+def median(
+    x: Any,
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    keepdims: bool = False,
+    stream: Any = None,
+    device: str = "auto",
+) -> Any:
+    """The middle value, or the mean of the middle two, as in NumPy. Any NaN gives NaN."""
+    return _eagerly(_statistics.quantile, x, stream, device, 0.5, axis, keepdims, True)
+
+
+def searchsorted(
+    a: Any,
+    v: Any,
+    side: str = "left",
+    *,
+    descending: bool = False,
+    index_dtype: Any = None,
+    stream: Any = None,
+    device: str = "auto",
+) -> Any:
+    """Where each element of v would go in the sorted a: before those that tie with it, or for "right" after.
+
+    If a has several axes, each of its rows serves the same row of v.
+    """
+    if side not in ("left", "right"):
+        raise ValueError(f"side is {side!r}; it must be 'left' or 'right'")
+    if stream is None and (operators := _operators(a) or _operators(v)):
+        return operators.searchsorted(a, v, side == "right", descending, index_dtype)
+    return _eagerly(_sorting.searchsorted, a, stream, device, v, side == "right", descending, index_dtype)
 
 
 def cumsum(
@@ -107,73 +277,57 @@ def cumsum(
     axis: int | None = None,
     *,
     dtype: Any = None,
+    offsets: Any = None,
+    check: bool = True,
     out: Any = None,
     stream: Any = None,
     device: str = "auto",
 ) -> Any:
-    """The running sums along the axis, or over the flattened array.
+    """The running sums along the axis, within each segment, or over the flattened array.
 
     They are accumulated in `dtype`. By default floats keep their type, and integers widen to 64 bits.
     """
-    with _begin(x, stream, device) as call:
-        keys, axis = call.input_along(axis)
-        if dtype is None and out is not None:
-            dtype = getattr(out, "dtype", None)
-        if dtype is not None:
-            total = _dtypes.from_user(dtype)
-        elif keys.dtype.is_float:
-            total = keys.dtype
-        else:
-            total = call.kind.widest(_dtypes.DTYPES["uint64" if keys.dtype.is_unsigned else "int64"])
-        if total.name == "bool":
-            raise TypeError("sums cannot be accumulated in bool")
-        sums = call.output(out, keys.shape, total)
-        problem = _Problem(_core.SCAN, keys.dtype.accy_type, result_type=total.accy_type)
-        call.run_along(problem, keys, axis, keys_out=sums)
-        return call.result(out, sums)
+    if offsets is None and stream is None:
+        if operators := _operators(x):
+            return operators.cumsum(x, axis, dtype, out)
+        if (
+            out is None
+            and (sums := _direct(_routes_for(_sums.describe, device, dtype), x, axis, 0)) is not None
+        ):
+            return sums
+    return _eagerly(_sums.cumsum, x, stream, device, axis, dtype, out, offsets, check)
 
 
 def unique(
     x: Any,
     *,
+    return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
+    axis: int | None = None,
+    equal_nan: bool = True,
     stream: Any = None,
     device: str = "auto",
 ) -> Any:
-    """The distinct values in order, with all NaNs as one. It waits for the stream, to learn how many.
+    """The distinct values, or slices along the axis, in order. It waits for the stream, to learn how many.
 
-    It gives a tuple if asked for more: where each element of x is among them, then how often each occurs.
+    If asked for more it gives a tuple: where each first occurs, which each element is, and their counts.
     """
-    with _begin(x, stream, device) as call:
-        keys = call.flat_input()
-        n, key_type, int64 = keys.size, keys.dtype.accy_type, _dtypes.DTYPES["int64"]
-        ordered, firsts = call.empty((n,), keys.dtype), call.empty((n,), keys.dtype)
-        lengths, count = call.empty((n if return_counts else 0,), int64), call.empty((1,), int64)
-        call.run_along(_Problem(_core.SORT, key_type), keys, 0, keys_out=ordered)
-        call.run(
-            _Problem(_core.UNIQUE, key_type, flags=_core.RUN_LENGTHS if return_counts else 0),
-            n=n,
-            keys=ordered.address,
-            keys_out=firsts.address,
-            run_lengths=lengths.address,
-            count_out=count.address,
-        )
-        distinct = call.read_count(count)
+    wanted = _unique.Wanted(bool(return_index), bool(return_inverse), bool(return_counts))
+    if stream is None and (operators := _operators(x)):
+        results = operators.unique(x, axis, wanted, equal_nan)
+    else:
+        results = _eagerly(_unique.unique, x, stream, device, axis, wanted, equal_nan)
+    return tuple(results) if len(results) > 1 else results[0]
 
-        views = [call.dense_copy(firsts.reshaped((distinct,)))]
-        if return_inverse:
-            inverse = call.empty(call.input.shape, call.index_dtype)
-            search = _Problem(_core.SEARCH, key_type, index_type=inverse.dtype.accy_type)
-            call.run(
-                search, n=distinct, keys=firsts.address, k=n, needles=keys.address, indices=inverse.address
-            )
-            views.append(inverse)
-        if return_counts:
-            # A narrower index type takes the low half of each count.
-            views.append(call.dense_copy(lengths.reshaped((distinct,))._replace(dtype=call.index_dtype)))
-        results = tuple(call.result(None, view) for view in views)
-        return results if len(results) > 1 else results[0]
+
+def prepare(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+    """Calls the function once. Each accy call in it also compiles the kernels for all smaller shapes."""
+    _core.set_preparing(True)
+    try:
+        function(*args, **kwargs)
+    finally:
+        _core.set_preparing(False)
 
 
 def device_name(device: str = "auto") -> str:
@@ -182,5 +336,15 @@ def device_name(device: str = "auto") -> str:
 
 
 def trim() -> None:
-    """Waits for the GPUs in use, and gives their pooled scratch memory back to the driver."""
-    _native.trim()
+    """Waits for accy's work on the GPUs, and gives their pooled scratch memory back to the driver."""
+    _core.trim()
+
+
+def get_include() -> str:
+    """The folder that holds accy/accy.h and the other C headers."""
+    return str(Path(__file__).with_name("include"))
+
+
+def get_library_dir() -> str:
+    """The folder that holds libaccy.so."""
+    return str(Path(__file__).with_name("lib"))

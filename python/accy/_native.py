@@ -1,24 +1,18 @@
-"""The process's contexts, plans and copy kernels, each made when first needed."""
+"""The process's contexts, plans and kernels, each made when first needed."""
 
 import functools
-import math
 import re
-import threading
 import weakref
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from . import _core
-from ._dtypes import DTYPES
-from ._view import View, merge_axes
-
-
-class Context:
-    def __init__(self, device: int, ordinal: int) -> None:
-        self.handle, self.name = _core.context_create(device, ordinal)
+from . import _core, _ir
+from ._dtypes import DType
 
 
-_contexts: dict[tuple[int, int], Context] = {}
-_contexts_lock = threading.Lock()
+class Context(NamedTuple):
+    handle: int
+    name: str
 
 
 @functools.cache
@@ -27,35 +21,51 @@ def context(device: str) -> Context:
     if not match:
         raise ValueError(f"device is {device!r}; it must be 'auto', 'oracle', 'cuda' or 'cuda:N'")
     kind = {"auto": _core.DEVICE_AUTO, "oracle": _core.DEVICE_ORACLE}.get(device, _core.DEVICE_CUDA)
-    key = (kind, int(match[1] or 0))
-    with _contexts_lock:
-        if key not in _contexts:
-            _contexts[key] = Context(*key)
-        return _contexts[key]
+    return Context(*_core.context(kind, int(match[1] or 0)))
 
 
-def trim() -> None:
-    with _contexts_lock:
-        for each in _contexts.values():
-            _core.trim(each.handle)
+class Key(NamedTuple):
+    """An accy_key. Functions are programs of _ir.py."""
+
+    type: int
+    descending: bool = False
+    float_order: int = 0
+    nulls: int = 0
+    has_bits: bool = False
+    end_bit: int = 0
+    fields: int = 0
+    function_type: int = 0
+    function: bytes = b""
 
 
 class Problem(NamedTuple):
-    """In the order of _core.plan_create."""
+    """An accy_problem."""
 
     operation: int
-    key_type: int
-    descending: bool = False
-    float_order: int = _core.NAN_GREATEST
+    keys: tuple[Key, ...]
     flags: int = 0
-    layout: int = _core.FLAT
+    value_bytes: int = 0
     index_type: int = 0
+    layout: int = 0
+    offset_type: int = 0
+    count_type: int = 0
     result_type: int = 0
+    combine: int = 0
+    function: bytes = b""
+
+
+def _fields(struct: Key | Problem) -> dict[str, Any]:
+    return {name: value for name, value in struct._asdict().items() if value and name != "keys"}
 
 
 @functools.cache
 def plan(on: Context, problem: Problem) -> int:
-    return _core.plan_create(on.handle, *problem)
+    return _core.plan_create(on.handle, [_fields(key) for key in problem.keys], _fields(problem))
+
+
+@functools.cache
+def kernel(on: Context, body: Callable[..., None], types: tuple[DType | None, ...], **constants: Any) -> int:
+    return _core.kernel_create(on.handle, body.__name__, _ir.kernel(body, types, **constants))
 
 
 class Memory:
@@ -64,24 +74,3 @@ class Memory:
     def __init__(self, on: Context, size: int) -> None:
         self.address = _core.allocate(on.handle, size)
         weakref.finalize(self, _core.release, on.handle, self.address).atexit = False
-
-
-@functools.cache
-def _copy_kernel(on: Context, size: int, axes: int) -> int:
-    return _core.copy_create(on.handle, DTYPES[f"uint{8 * size}"].accy_type, axes)
-
-
-def copy_on_device(on: Context, stream: int, dst: View, src: View) -> None:
-    size = src.dtype.size
-    axes = merge_axes(src.shape, dst.strides, src.strides)
-    if len(axes) > _core.COPY_AXES:
-        for index in range(src.shape[0]):
-            copy_on_device(on, stream, dst.slice(index), src.slice(index))
-        return
-    scalars = [math.prod(src.shape)]
-    for view in (dst, src):
-        scalars += [(view.address - view.span().start) // size, len(view.span()) // size]
-    for column, unit in enumerate((1, size, size)):
-        scalars += [axis[column] // unit for axis in axes] + [0] * (_core.COPY_AXES - len(axes))
-    kernel = _copy_kernel(on, size, len(axes))
-    _core.copy_run(kernel, stream, dst.span().start, src.span().start, tuple(scalars))

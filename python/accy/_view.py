@@ -34,11 +34,23 @@ class View(NamedTuple):
         """The first elements of a dense view, in another shape."""
         return View.dense(self.address, self.dtype, shape, self.owner)
 
-    def with_last(self, axis: int) -> View:
-        """The same elements, with this axis moved to the end."""
-        if axis == len(self.shape) - 1:
-            return self
-        return self._replace(shape=move_last(self.shape, axis), strides=move_last(self.strides, axis))
+    def transposed(self, axes: Sequence[int]) -> View:
+        shape, strides = (tuple([values[axis] for axis in axes]) for values in (self.shape, self.strides))
+        return View(self.address, self.dtype, shape, strides, self.owner, self.read_only)
+
+    def axes_ending_in(self, last: int) -> list[int]:
+        """The other axes from the slowest in memory to the fastest, then this one."""
+        others = [axis for axis in range(len(self.shape)) if axis != last]
+        return [*sorted(others, key=lambda axis: -abs(self.strides[axis])), last]
+
+    def as_parts(self, dtype: DType) -> View:
+        """The same bytes in another type. A complex number's parts become a last axis."""
+        if self.dtype.parts == 1:
+            return self._replace(dtype=dtype)
+        return self._replace(dtype=dtype, shape=(*self.shape, 2), strides=(*self.strides, dtype.size))
+
+    def words(self) -> View:
+        return self.as_parts(self.dtype.word)
 
     def slice(self, index: int) -> View:
         """One index along the first axis."""
@@ -57,10 +69,13 @@ class View(NamedTuple):
     def row_stride(self) -> int | None:
         """The elements from one row to the next, if a plan can read the rows where they are."""
         size = self.dtype.size
-        return None if self.address % size else _row_stride(self.shape, self.strides, size)
+        return (
+            None if self.address % (size // self.dtype.parts) else _row_stride(self.shape, self.strides, size)
+        )
 
     def is_dense(self) -> bool:
-        return self.row_stride() == self.shape[-1]
+        view = self if self.shape else self.reshaped((1,))
+        return view.row_stride() == view.shape[-1]
 
     def same_dense(self, other: View) -> bool:
         """Whether both are the same elements, and dense."""
@@ -69,7 +84,14 @@ class View(NamedTuple):
 
     def on_host(self) -> np.ndarray[Any, Any]:
         """The elements as NumPy's unsigned integers, which copy bit for bit."""
-        return np.asarray(_HostMemory(self))
+        return np.asarray(_HostMemory(self.words()))
+
+    def as_numpy(self) -> np.ndarray[Any, Any]:
+        """The elements of a view on the host."""
+        words = self.on_host()
+        if self.dtype.parts == 1:
+            return words.view(self.dtype.name)
+        return np.ascontiguousarray(words).view(self.dtype.name).reshape(self.shape)
 
 
 class _HostMemory:
@@ -110,10 +132,6 @@ def _row_stride(shape: Shape, strides: Shape, size: int) -> int | None:
         case [(_, stride)] if stride >= n * size and stride % size == 0:
             return stride // size
     return None
-
-
-def move_last(values: Shape, axis: int) -> Shape:
-    return (*values[:axis], *values[axis + 1 :], values[axis])
 
 
 def merge_axes(shape: Shape, *strides: Sequence[int]) -> list[tuple[int, ...]]:

@@ -1,67 +1,39 @@
-/* DLPack capsules, in and out. The structs have the layout of DLPack 1 and of its unversioned forerunner. */
+/* DLPack capsules, in and out, in version 1 and in its unversioned forerunner. */
 #include "core.h"
 
-struct tensor {
-    char *data;
-    int32_t device_type, device_id;
-    int32_t axes;
-    uint8_t code, bits;
-    uint16_t lanes;
-    int64_t *shape, *strides; /* in elements; no strides means row-major */
-    uint64_t byte_offset;
-};
-
-struct unversioned {
-    struct tensor tensor;
-    void *manager;
-    void (*delete)(struct unversioned *);
-};
-
-struct versioned {
-    uint32_t major, minor;
-    void *manager;
-    void (*delete)(struct versioned *);
-    uint64_t flags;
-    struct tensor tensor;
-};
-
-enum { MAJOR_VERSION = 1, FLAG_READ_ONLY = 1 };
 static const char unversioned_name[] = "dltensor", versioned_name[] = "dltensor_versioned";
 
-static PyObject *tuple_of(const int64_t *values, int32_t count) {
-    PyObject *tuple = PyTuple_New(count);
-    for (int32_t i = 0; tuple && i < count; i++) {
-        PyObject *value = PyLong_FromLongLong(values[i]);
-        if (!value || PyTuple_SetItem(tuple, i, value))
-            Py_CLEAR(tuple);
+const DLTensor *dlpack_open(PyObject *capsule, bool *read_only) {
+    *read_only = false;
+    if (!PyCapsule_IsValid(capsule, versioned_name)) {
+        const DLManagedTensor *managed = PyCapsule_GetPointer(capsule, unversioned_name);
+        return managed ? &managed->dl_tensor : NULL;
     }
-    return tuple;
+    const DLManagedTensorVersioned *managed = PyCapsule_GetPointer(capsule, versioned_name);
+    if (managed->version.major != DLPACK_MAJOR_VERSION) {
+        PyErr_Format(PyExc_BufferError, "the array has DLPack version %u, and accy reads version %d",
+                     managed->version.major, DLPACK_MAJOR_VERSION);
+        return NULL;
+    }
+    *read_only = managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY;
+    return &managed->dl_tensor;
 }
 
-static PyObject *describe(const struct tensor *t, bool read_only) {
-    return Py_BuildValue("K(iii)NNN", (unsigned long long)(uintptr_t)t->data + t->byte_offset, t->code,
-                         t->bits, t->lanes, tuple_of(t->shape, t->axes),
-                         t->strides ? tuple_of(t->strides, t->axes) : Py_NewRef(Py_None),
+static PyObject *dlpack_read(PyObject *module, PyObject *capsule) {
+    (void)module;
+    bool read_only;
+    const DLTensor *t = dlpack_open(capsule, &read_only);
+    if (!t)
+        return NULL;
+    return Py_BuildValue("K(iii)NNN", (unsigned long long)(uintptr_t)t->data + t->byte_offset, t->dtype.code,
+                         t->dtype.bits, t->dtype.lanes, tuple_of(t->shape, t->ndim),
+                         t->strides ? tuple_of(t->strides, t->ndim) : Py_NewRef(Py_None),
                          PyBool_FromLong(read_only));
 }
 
-/* The capsule is left unconsumed: it keeps the memory alive, and its own destructor gives it back. */
-PyObject *dlpack_read(PyObject *module, PyObject *capsule) {
-    (void)module;
-    if (!PyCapsule_IsValid(capsule, versioned_name)) {
-        const struct unversioned *managed = PyCapsule_GetPointer(capsule, unversioned_name);
-        return managed ? describe(&managed->tensor, false) : NULL;
-    }
-    const struct versioned *managed = PyCapsule_GetPointer(capsule, versioned_name);
-    if (managed->major != MAJOR_VERSION)
-        return PyErr_Format(PyExc_BufferError, "the array has DLPack version %u, and accy reads version %d",
-                            managed->major, MAJOR_VERSION);
-    return describe(&managed->tensor, managed->flags & FLAG_READ_ONLY);
-}
-
 struct export {
-    struct unversioned unversioned;
-    struct versioned versioned;
+    DLManagedTensor unversioned;
+    DLManagedTensorVersioned versioned;
     PyObject *owner;
     int64_t shape_then_strides[];
 };
@@ -76,12 +48,12 @@ static void delete_export(struct export *export) {
     free(export);
 }
 
-static void delete_unversioned(struct unversioned *managed) {
-    delete_export(managed->manager);
+static void delete_unversioned(DLManagedTensor *managed) {
+    delete_export(managed->manager_ctx);
 }
 
-static void delete_versioned(struct versioned *managed) {
-    delete_export(managed->manager);
+static void delete_versioned(DLManagedTensorVersioned *managed) {
+    delete_export(managed->manager_ctx);
 }
 
 /* A consumer renames the capsule, and then owns the export. */
@@ -92,29 +64,37 @@ static void destroy_capsule(PyObject *capsule) {
         delete_unversioned(PyCapsule_GetPointer(capsule, unversioned_name));
 }
 
-PyObject *dlpack_export(PyObject *module, PyObject *args) {
+static PyObject *dlpack_export(PyObject *module, PyObject *args) {
     (void)module;
-    struct tensor t = {.lanes = 1};
+    DLTensor t = {.dtype.lanes = 1};
     PyObject *owner, *shape, *strides;
     int versioned;
-    if (!PyArg_ParseTuple(args, "OO&(ii)(bb)O!O!p", &owner, to_pointer, &t.data, &t.device_type, &t.device_id,
-                          &t.code, &t.bits, &PyTuple_Type, &shape, &PyTuple_Type, &strides, &versioned))
+    if (!PyArg_ParseTuple(args, "OO&(ii)(bb)O!O!p", &owner, to_pointer, &t.data, &t.device.device_type,
+                          &t.device.device_id, &t.dtype.code, &t.dtype.bits, &PyTuple_Type, &shape,
+                          &PyTuple_Type, &strides, &versioned))
         return NULL;
-    t.axes = (int32_t)PyTuple_Size(shape);
-    struct export *export = malloc(sizeof *export + 2 * sizeof(int64_t) * t.axes);
+    t.ndim = (int32_t)PyTuple_Size(shape);
+    struct export *export = malloc(sizeof *export + 2 * sizeof(int64_t) * t.ndim);
     if (!export)
         return PyErr_NoMemory();
     t.shape = export->shape_then_strides;
-    t.strides = t.shape + t.axes;
-    export->unversioned = (struct unversioned){t, export, delete_unversioned};
-    export->versioned = (struct versioned){MAJOR_VERSION, 0, export, delete_versioned, .tensor = t};
+    t.strides = t.shape + t.ndim;
+    export->unversioned = (DLManagedTensor){t, export, delete_unversioned};
+    export->versioned = (DLManagedTensorVersioned){
+        {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, export, delete_versioned, .dl_tensor = t};
     export->owner = Py_NewRef(owner);
 
     PyObject *capsule = NULL;
-    if (read_integers(shape, t.shape, t.axes) && read_integers(strides, t.strides, t.axes))
+    if (read_integers(shape, t.shape, t.ndim) && read_integers(strides, t.strides, t.ndim))
         capsule = versioned ? PyCapsule_New(&export->versioned, versioned_name, destroy_capsule)
                             : PyCapsule_New(&export->unversioned, unversioned_name, destroy_capsule);
     if (!capsule)
         delete_export(export);
     return capsule;
 }
+
+PyMethodDef dlpack_methods[] = {
+    {"dlpack_read", dlpack_read, METH_O},
+    {"dlpack_export", dlpack_export, METH_VARARGS},
+    {NULL},
+};

@@ -1,5 +1,4 @@
-/* Contexts, memory and plans. Contexts and plans are few and last as long as the process, since by the time
- * Python could destroy them the driver may have shut down. */
+/* The module, its constants, and the conversions that its files share. */
 #include "core.h"
 
 static PyObject *error_class;
@@ -9,14 +8,26 @@ int to_pointer(PyObject *number, void *pointer) {
     return !PyErr_Occurred();
 }
 
-bool read_integers(PyObject *tuple, int64_t *values, Py_ssize_t count) {
+bool read_integers(PyObject *tuple, void *words, Py_ssize_t count) {
     if (PyTuple_Size(tuple) != count) {
         PyErr_Format(PyExc_ValueError, "expected a tuple of %zd integers", count);
         return false;
     }
-    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
-        values[i] = PyLong_AsLongLong(PyTuple_GetItem(tuple, i));
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
+        uint64_t word = PyLong_AsUnsignedLongLongMask(PyTuple_GetItem(tuple, i));
+        memcpy((char *)words + i * sizeof word, &word, sizeof word);
+    }
     return !PyErr_Occurred();
+}
+
+PyObject *tuple_of(const int64_t *values, int32_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int32_t i = 0; tuple && i < count; i++) {
+        PyObject *value = PyLong_FromLongLong(values[i]);
+        if (!value || PyTuple_SetItem(tuple, i, value))
+            Py_CLEAR(tuple);
+    }
+    return tuple;
 }
 
 PyObject *raise_error(const accy_error *error) {
@@ -26,176 +37,49 @@ PyObject *raise_error(const accy_error *error) {
     return PyErr_Format(class, "%s", error->message);
 }
 
-static PyObject *context_create(PyObject *module, PyObject *args) {
-    (void)module;
-    /* The race checks are for the authors of kernels. */
-    accy_context_options options = {.size = sizeof options, .oracle_unchecked = true};
-    accy_device_info info = {.size = sizeof info};
-    accy_context *context = NULL;
-    if (!PyArg_ParseTuple(args, "II", &options.device, &options.ordinal))
-        return NULL;
-    CALL(accy_context_create(&options, &context, &error));
-    CALL(accy_context_info(context, &info, &error));
-    return Py_BuildValue("Ns", PyLong_FromVoidPtr(context), info.name);
-}
-
-static PyObject *trim(PyObject *module, PyObject *args) {
-    (void)module;
-    accy_context *context;
-    if (!PyArg_ParseTuple(args, "O&", to_pointer, &context))
-        return NULL;
-    CALL(accy_context_trim(context, &error));
-    Py_RETURN_NONE;
-}
-
-static PyObject *synchronize(PyObject *module, PyObject *args) {
-    (void)module;
-    accy_context *context;
-    void *stream;
-    if (!PyArg_ParseTuple(args, "O&O&", to_pointer, &context, to_pointer, &stream))
-        return NULL;
-    CALL(accy_synchronize(context, stream, &error));
-    Py_RETURN_NONE;
-}
-
-static PyObject *allocate(PyObject *module, PyObject *args) {
-    (void)module;
-    accy_context *context;
-    unsigned long long bytes;
-    void *memory = NULL;
-    if (!PyArg_ParseTuple(args, "O&K", to_pointer, &context, &bytes))
-        return NULL;
-    CALL(accy_alloc(context, bytes, &memory, &error));
-    return PyLong_FromVoidPtr(memory);
-}
-
-static PyObject *release(PyObject *module, PyObject *args) {
-    (void)module;
-    accy_context *context;
-    void *memory;
-    if (!PyArg_ParseTuple(args, "O&O&", to_pointer, &context, to_pointer, &memory))
-        return NULL;
-    CALL((accy_free(context, memory), ACCY_OK));
-    Py_RETURN_NONE;
-}
-
-static PyObject *download_count(PyObject *module, PyObject *args) {
-    (void)module;
-    accy_context *context;
-    void *memory, *stream;
-    uint64_t count = 0;
-    if (!PyArg_ParseTuple(args, "O&O&O&", to_pointer, &context, to_pointer, &memory, to_pointer, &stream))
-        return NULL;
-    CALL(accy_download(context, &count, memory, sizeof count, stream, &error));
-    return PyLong_FromUnsignedLongLong(count);
-}
-
-static PyObject *plan_create(PyObject *module, PyObject *args) {
-    (void)module;
-    accy_context *context;
-    accy_plan *plan = NULL;
-    accy_key key = {.size = sizeof key};
-    accy_problem problem = {.size = sizeof problem, .keys = &key};
-    if (!PyArg_ParseTuple(args, "O&IIIIIIII", to_pointer, &context, &problem.operation, &key.type,
-                          &key.descending, &key.float_order, &problem.flags, &problem.layout,
-                          &problem.index_type, &problem.result_type))
-        return NULL;
-    CALL(accy_plan_create(context, &problem, &plan, &error));
-    return PyLong_FromVoidPtr(plan);
-}
-
-static PyObject *plan_workspace(PyObject *module, PyObject *args) {
-    (void)module;
-    accy_plan *plan;
-    accy_args shape = {.size = sizeof shape};
-    uint64_t bytes = 0;
-    if (!PyArg_ParseTuple(args, "O&KKK", to_pointer, &plan, &shape.n, &shape.rows, &shape.k))
-        return NULL;
-    CALL(accy_plan_workspace(plan, &shape, &bytes, &error));
-    return PyLong_FromUnsignedLongLong(bytes);
-}
-
-static PyObject *plan_run(PyObject *module, PyObject *args, PyObject *keywords) {
-    (void)module;
-    static char *names[] = {"plan",        "on_host",   "stream",          "n",       "keys",    "rows",
-                            "stride",      "k",         "keys_out",        "indices", "needles", "count_out",
-                            "run_lengths", "workspace", "workspace_bytes", NULL};
-    accy_plan *plan;
-    int on_host;
-    accy_column column = {.size = sizeof column};
-    accy_args run = {.size = sizeof run, .keys = &column};
-    if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "O&pO&KO&|KKKO&O&O&O&O&O&K", names, to_pointer, &plan, &on_host, to_pointer,
-            &run.stream, &run.n, to_pointer, &column.in, &run.rows, &run.stride, &run.k, to_pointer,
-            &column.out, to_pointer, &run.indices, to_pointer, &run.needles, to_pointer, &run.count_out,
-            to_pointer, &run.run_lengths, to_pointer, &run.workspace, &run.workspace_bytes))
-        return NULL;
-    CALL(on_host ? accy_plan_run_host(plan, &run, &error) : accy_plan_run(plan, &run, &error));
-    Py_RETURN_NONE;
-}
-
-static PyMethodDef methods[] = {
-    {"context_create", context_create, METH_VARARGS},
-    {"trim", trim, METH_VARARGS},
-    {"synchronize", synchronize, METH_VARARGS},
-    {"allocate", allocate, METH_VARARGS},
-    {"release", release, METH_VARARGS},
-    {"download_count", download_count, METH_VARARGS},
-    {"plan_create", plan_create, METH_VARARGS},
-    {"plan_workspace", plan_workspace, METH_VARARGS},
-    {"plan_run", (PyCFunction)(void (*)(void))plan_run, METH_VARARGS | METH_KEYWORDS},
-    {"copy_create", copy_create, METH_VARARGS},
-    {"copy_run", copy_run, METH_VARARGS},
-    {"dlpack_read", dlpack_read, METH_O},
-    {"dlpack_export", dlpack_export, METH_VARARGS},
-    {NULL},
-};
-
-#define CONSTANT(name) \
-    { #name, ACCY_##name }
+/* clang-format off */
+#define LIBRARY(name) {#name, ACCY_##name}
+#define DLPACK(name) {"DL_" #name, kDL##name}
+#define OWN(name) {#name, name}
 static const struct {
     const char *name;
     long value;
 } constants[] = {
-    CONSTANT(U8),
-    CONSTANT(I8),
-    CONSTANT(U16),
-    CONSTANT(I16),
-    CONSTANT(U32),
-    CONSTANT(I32),
-    CONSTANT(U64),
-    CONSTANT(I64),
-    CONSTANT(F16),
-    CONSTANT(BF16),
-    CONSTANT(F32),
-    CONSTANT(F64),
-    CONSTANT(DEVICE_AUTO),
-    CONSTANT(DEVICE_CUDA),
-    CONSTANT(DEVICE_ORACLE),
-    CONSTANT(SORT),
-    CONSTANT(TOP_K),
-    CONSTANT(SCAN),
-    CONSTANT(UNIQUE),
-    CONSTANT(SEARCH),
-    CONSTANT(NAN_GREATEST),
-    CONSTANT(NAN_LAST),
-    CONSTANT(FLAT),
-    CONSTANT(ROWS),
-    CONSTANT(IN_PLACE),
-    CONSTANT(NO_KEYS_OUT),
-    CONSTANT(UNSORTED),
-    CONSTANT(RUN_LENGTHS),
-    {"COPY_AXES", COPY_AXES},
+    LIBRARY(U8), LIBRARY(I8), LIBRARY(U16), LIBRARY(I16), LIBRARY(U32), LIBRARY(I32), LIBRARY(U64),
+    LIBRARY(I64), LIBRARY(F16), LIBRARY(BF16), LIBRARY(F32), LIBRARY(F64), LIBRARY(F8E4M3), LIBRARY(F8E5M2),
+    LIBRARY(PRED), LIBRARY(I128), LIBRARY(U128), LIBRARY(LARGE_STRING),
+    LIBRARY(DEVICE_AUTO), LIBRARY(DEVICE_CUDA), LIBRARY(DEVICE_ORACLE),
+    LIBRARY(SORT), LIBRARY(TOP_K), LIBRARY(SCAN), LIBRARY(REDUCE), LIBRARY(UNIQUE), LIBRARY(SEARCH),
+    LIBRARY(MERGE), LIBRARY(GATHER),
+    LIBRARY(NAN_GREATEST), LIBRARY(NAN_LAST), LIBRARY(TOTAL_ORDER), LIBRARY(NULLS_FIRST), LIBRARY(NULLS_LAST),
+    LIBRARY(FLAT), LIBRARY(ROWS), LIBRARY(SEGMENTS), LIBRARY(SUM), LIBRARY(MIN), LIBRARY(MAX),
+    LIBRARY(IN_PLACE), LIBRARY(NO_KEYS_OUT), LIBRARY(UNSORTED), LIBRARY(RUN_LENGTHS), LIBRARY(RIGHT),
+    LIBRARY(MAX_KEYS), LIBRARY(SCALAR), LIBRARY(READ), LIBRARY(WRITE),
+    LIBRARY(OP_ADD), LIBRARY(OP_SUB), LIBRARY(OP_MUL), LIBRARY(OP_DIV), LIBRARY(OP_REM), LIBRARY(OP_NEG),
+    LIBRARY(OP_ABS), LIBRARY(OP_AND), LIBRARY(OP_OR), LIBRARY(OP_XOR), LIBRARY(OP_NOT), LIBRARY(OP_SHL),
+    LIBRARY(OP_SHR), LIBRARY(OP_EQ), LIBRARY(OP_NE), LIBRARY(OP_LT), LIBRARY(OP_LE), LIBRARY(OP_SELECT),
+    LIBRARY(OP_THREAD), LIBRARY(OP_BLOCK),
+    DLPACK(Int), DLPACK(UInt), DLPACK(Float), DLPACK(Bfloat), DLPACK(Complex), DLPACK(Bool),
+    DLPACK(Float8_e4m3fn), DLPACK(Float8_e5m2),
+    DLPACK(CPU), DLPACK(CUDA), DLPACK(CUDAHost), DLPACK(CUDAManaged),
+    OWN(STEP_ARGUMENT), OWN(STEP_CONSTANT), OWN(STEP_OPERATE), OWN(STEP_CAST), OWN(STEP_BITCAST),
+    OWN(STEP_PARAMETER), OWN(STEP_SHARED), OWN(STEP_LOAD), OWN(STEP_STORE), OWN(STEP_GUARD), OWN(STEP_FOLD),
+    OWN(STEP_END), OWN(STEP_BARRIER),
 };
+/* clang-format on */
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "accy._core", .m_size = -1, .m_methods = methods};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "accy._core", .m_size = -1};
+    PyMethodDef *const methods[] = {context_methods, direct_methods,  dlpack_methods,
+                                    plan_methods,    program_methods, xla_methods};
     error_class = PyErr_NewExceptionWithDoc("accy.Error", "No device, a driver's failure or a limit of accy.",
                                             PyExc_RuntimeError, NULL);
     PyObject *module = error_class ? PyModule_Create(&definition) : NULL;
     bool failed = !module || PyModule_AddObjectRef(module, "Error", error_class) ||
                   PyModule_AddStringConstant(module, "VERSION", accy_version());
-    for (size_t i = 0; !failed && i < sizeof constants / sizeof *constants; i++)
+    for (size_t i = 0; !failed && i < COUNT(methods); i++)
+        failed = PyModule_AddFunctions(module, methods[i]);
+    for (size_t i = 0; !failed && i < COUNT(constants); i++)
         failed = PyModule_AddIntConstant(module, constants[i].name, constants[i].value);
     if (failed)
         Py_CLEAR(module);

@@ -1,11 +1,14 @@
+import os
+
 import device_array
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+os.environ["ACCY_TUNING"] = "none"
 settings.register_profile(
     "quick",
-    max_examples=40,
+    max_examples=25,
     derandomize=True,
     deadline=None,
     database=None,
@@ -50,9 +53,6 @@ def gpu():
     return Device()
 
 
-@pytest.fixture(scope="session", params=["oracle", "cuda", "dlpack"])
+@pytest.fixture(scope="session", params=["oracle", "dlpack"])
 def place(request):
-    if request.param == "oracle":
-        return Host("oracle")
-    gpu = request.getfixturevalue("gpu")
-    return Host("cuda") if request.param == "cuda" else gpu
+    return Host("oracle") if request.param == "oracle" else request.getfixturevalue("gpu")

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import operator
 import sys
 import weakref
 from ctypes import (
@@ -20,7 +21,7 @@ from ctypes import (
 
 import numpy as np
 
-CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
+CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 
 
 class Tensor(ctypes.Structure):
@@ -87,6 +88,8 @@ class DeviceArray:
         self.shape, self.dtype = twin.shape, twin.dtype
         self.streams, self.exports = [], []
 
+    step = staticmethod(operator.floordiv)
+
     def view(self, function):
         return DeviceArray(self.allocation, self.whole, function(self.twin))
 
@@ -106,7 +109,7 @@ class DeviceArray:
     def __dlpack__(self, *, stream=None):
         self.streams.append(stream)
         twin, numbers = self.twin, c_int64 * self.twin.ndim
-        steps = numbers(*(stride // twin.itemsize for stride in twin.strides))
+        steps = numbers(*(self.step(stride, twin.itemsize) for stride in twin.strides))
         offset = twin.ctypes.data - self.whole.ctypes.data
         element = (CODES[twin.dtype.kind], 8 * twin.itemsize, 1)
         tensor = Tensor(

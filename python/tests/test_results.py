@@ -1,5 +1,6 @@
 """Every function against NumPy, on every type and layout."""
 
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,7 +12,8 @@ from hypothesis.extra import numpy as npst
 import accy
 
 INTEGERS = ["bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"]
-DTYPES = [*INTEGERS, "float16", "float32", "float64"]
+REALS = [*INTEGERS, "float16", "float32", "float64"]
+DTYPES = [*REALS, "complex64", "complex128"]
 
 
 @st.composite
@@ -26,9 +28,9 @@ def cases(draw, dtypes=DTYPES, elements=None):
 
 
 def stable_order(x, axis, descending=False, nan_last=False):
-    ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
+    ranks = np.searchsorted(np.sort(x, None), x)
     if descending:
-        ranks = np.where(nan_last & np.isnan(x), 1, -ranks)
+        ranks = np.where(nan_last & np.isnan(x), ranks, -ranks - 1)
     return np.argsort(ranks, axis, kind="stable")
 
 
@@ -74,7 +76,7 @@ def test_topk(place, case, largest, in_order, nan_last, data):
 
 
 # Small whole numbers make float sums exact in any order.
-@given(case=cases(INTEGERS) | cases(["float16", "float32", "float64"], st.integers(1, 5)))
+@given(case=cases(INTEGERS) | cases(["float16", "float32", "float64", "complex64"], st.integers(1, 5)))
 def test_cumsum(place, case):
     whole, view, axis = case
     sums = accy.cumsum(place.view(place.put(whole), view), axis, **place.options)
@@ -87,22 +89,168 @@ def test_cumsum_accumulates_in_dtype(place, source, total):
     assert_same_bits(
         place.get(accy.cumsum(place.put(x), dtype=total, **place.options)), np.cumsum(x, dtype=total)
     )
-    out = place.put(np.zeros(50, total))
-    assert_same_bits(
-        place.get(accy.cumsum(place.put(x), out=out, **place.options)), np.cumsum(x, dtype=total)
-    )
+    out, named = place.put(np.zeros(50, total)), total if source == "int8" else None
+    accy.cumsum(place.put(x), dtype=named, out=out, **place.options)
+    assert_same_bits(place.get(out), np.cumsum(x, dtype=total))
 
 
-@given(case=cases())
-def test_unique(place, case):
+@given(case=cases(), equal_nan=st.booleans())
+def test_unique(place, case, equal_nan):
     whole, view, _ = case
-    x = place.view(place.put(whole), view)
-    _, firsts, inverse, counts = np.unique(view(whole), True, True, True)
+    x, options = place.view(place.put(whole), view), {"equal_nan": equal_nan, **place.options}
+    _, firsts, inverse, counts = np.unique(view(whole), True, True, True, equal_nan=equal_nan)
     values = view(whole).ravel()[firsts]
-    got = accy.unique(x, return_inverse=True, return_counts=True, **place.options)
-    for array, want in zip(got, (values, inverse.reshape(x.shape), counts), strict=True):
+    got = accy.unique(x, return_index=True, return_inverse=True, return_counts=True, **options)
+    for array, want in zip(got, (values, firsts, inverse.reshape(x.shape), counts), strict=True):
         assert_same_bits(place.get(array), want)
-    assert_same_bits(place.get(accy.unique(x, **place.options)), values)
+    assert_same_bits(place.get(accy.unique(x, **options)), values)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((40, 2), 0), ((2, 5, 30), -1), ((2, 9, 1), 1), ((3, 0), 0), ((0, 3), 0)]
+)
+def test_unique_slices(place, shape, axis):
+    x = (np.random.default_rng(1).random(shape) < 0.2).astype(np.float32)
+    got = accy.unique(
+        place.put(x), return_index=True, return_inverse=True, return_counts=True, axis=axis, **place.options
+    )
+    for array, want in zip(got, np.unique(x, True, True, True, axis), strict=True):
+        assert_same_bits(place.get(array), want)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_nans_are_in_numpys_order(place, dtype):
+    parts = [np.nan, np.inf, 1, -0.0, 0.0, -np.inf, -np.nan]
+    x = np.array([complex(real, imaginary) for real in parts for imaginary in parts], dtype)
+    for descending, nan_last in [(False, False), (True, False), (True, True)]:
+        order = accy.argsort(place.put(x), descending=descending, nan_last=nan_last, **place.options)
+        assert_same_bits(place.get(order), stable_order(x, 0, descending, nan_last))
+    places = accy.searchsorted(place.put(np.sort(x)), place.put(x), **place.options)
+    assert_same_bits(place.get(places), np.searchsorted(np.sort(x), x))
+
+
+@given(data=st.data(), count=st.integers(1, 3) | st.just(10), axis=st.integers(0, 1))
+def test_lexsort(place, data, count, axis):
+    dtypes = ["int8", "float64", "bool", "complex128"]
+    keys = [data.draw(npst.arrays(dtypes[i % 4], (3, 9), elements=st.integers(0, 1))) for i in range(count)]
+    descending = [i % 3 == 1 for i in range(count)]
+    order = accy.lexsort([place.put(key) for key in keys], axis, descending=descending, **place.options)
+    want = np.lexsort(
+        [
+            -key if down else key
+            for key, down in zip(map(np.real, [key * 1 for key in keys]), descending, strict=True)
+        ],
+        axis,
+    )
+    assert_same_bits(place.get(order), want)
+
+
+def test_lexsort_takes_the_rows_of_one_array(place):
+    keys = np.random.default_rng(1).integers(3, size=(3, 50))
+    order = accy.lexsort(place.put(keys), index_dtype="int32", **place.options)
+    assert_same_bits(place.get(order), np.lexsort(keys).astype(np.int32))
+
+
+@given(
+    data=st.data(),
+    dtype=st.sampled_from(DTYPES),
+    rows=st.sampled_from([(), (3,)]),
+    side=st.sampled_from(["left", "right"]),
+)
+def test_searchsorted(place, data, dtype, rows, side):
+    a, v = (data.draw(npst.arrays(dtype, (*rows, data.draw(st.integers(0, 20))))) for _ in range(2))
+    a, v = np.sort(a), np.concatenate([v, a[..., :3]], -1)
+    want = np.array([np.searchsorted(a[row], v[row], side) for row in np.ndindex(rows)]).reshape(v.shape)
+    assert_same_bits(place.get(accy.searchsorted(place.put(a), place.put(v), side, **place.options)), want)
+    other = "left" if side == "right" else "right"
+    mirrored = accy.searchsorted(place.put(a[..., ::-1]), v, other, descending=True, **place.options)
+    assert_same_bits(place.get(mirrored), a.shape[-1] - want)
+
+
+@given(
+    lengths=st.lists(st.integers(0, 9), max_size=5), k=st.integers(0, 5), dtype=st.sampled_from(["i4", "i8"])
+)
+def test_segments(place, lengths, k, dtype):
+    offsets = np.cumsum([0, *lengths], dtype=dtype)
+    host = np.random.default_rng(k).integers(1, 6, offsets[-1], np.int32)
+    x, options = place.put(host), {"offsets": place.put(offsets) if k % 2 else offsets, **place.options}
+    segments = np.split(host, offsets[1:-1])
+
+    def each(function):
+        return np.concatenate([function(segment) for segment in segments])
+
+    values, indices = map(place.get, accy.sort(x, return_indices=True, **options))
+    assert_same_bits(values, each(np.sort))
+    assert_same_bits(indices, each(lambda segment: stable_order(segment, 0)))
+    assert_same_bits(place.get(accy.cumsum(x, **options)), each(np.cumsum))
+    values, indices = map(place.get, accy.topk(x, k, **options))
+    assert values.shape == indices.shape == (len(lengths), k)
+    for segment, top, where in zip(segments, values, indices, strict=False):
+        order = stable_order(segment, 0, True)[:k]
+        assert where.tolist() == [*order, *[-1] * (k - len(order))]
+        assert top.tolist() == [*segment[order], *[0] * (k - len(order))]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "key"),
+    [
+        ("int16", abs),
+        ("int64", lambda x: x % 7 - x // -3),
+        ("uint8", lambda x: (x >> 1 ^ ~x << 2) & 15),
+        ("float16", lambda x: 1 / (x * x + 1) > 0.01),
+        ("float64", lambda x: (3 - x).astype("int32")),
+    ],
+)
+def test_key_functions_and_comparators(place, dtype, key):
+    x = np.random.default_rng(1).integers(-20, 20, (2, 150)).astype(dtype)
+    want = stable_order(key(x), -1, descending=True)
+    for order in ({"key": key}, {"less": lambda a, b: key(a).astype("float64") < key(b).astype("float64")}):
+        assert_same_bits(
+            place.get(accy.argsort(place.put(x), descending=True, **order, **place.options)), want
+        )
+
+
+def test_where_chooses_inside_a_function(place):
+    x = place.put(np.array([3, -1, 0, -4], np.float32))
+    top = accy.topk(x, 2, key=lambda x: accy.where(x < 0, x * -2, 1), **place.options)[0]
+    assert place.get(top).tolist() == [-4, -1]
+
+
+@given(
+    data=st.data(), dtype=st.sampled_from(["bool", "int8", "float32", "complex64"]), descending=st.booleans()
+)
+def test_merge(place, data, dtype, descending):
+    parts = [data.draw(npst.arrays(dtype, st.integers(0, 30))) for _ in range(2)]
+    a, b = (part[stable_order(part, 0, descending)] for part in parts)
+    got = accy.merge(place.put(a), place.put(b), descending=descending, return_indices=True, **place.options)
+    order = stable_order(np.concatenate([a, b]), 0, descending)
+    assert_same_bits(place.get(got[0]), np.concatenate([a, b])[order])
+    assert_same_bits(place.get(got[1]), order)
+
+
+@given(case=cases(), data=st.data())
+def test_take(place, case, data):
+    whole, view, axis = case
+    n = view(whole).size if axis is None else view(whole).shape[axis]
+    shape = npst.array_shapes(min_dims=0, max_dims=2, min_side=0, max_side=3) if n else st.just((0,))
+    indices = data.draw(npst.arrays("int32", shape, elements=st.integers(0, max(n - 1, 0))))
+    taken = accy.take(place.view(place.put(whole), view), place.put(indices), axis, **place.options)
+    assert_same_bits(place.get(taken), np.asarray(np.take(view(whole), indices, axis)))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint64", "float16", "float32", "float64"])
+@pytest.mark.parametrize("axis", [None, 1, (0, 2)])
+def test_quantile_and_median(place, dtype, axis):
+    x = (np.random.default_rng(1).random((3, 10, 7)) * 100).astype(dtype)
+    if axis is not None and x.dtype.kind == "f":
+        x[0, 2, 3] = np.nan
+    stored = place.put(x)
+    same = functools.partial(np.testing.assert_array_equal, strict=True)  # Which NaN is left open.
+    same(place.get(accy.median(stored, axis, **place.options)), np.median(x, axis))
+    for q in (0.3, [1, 0, 0.45], np.linspace(0, 1, 40)):
+        got = place.get(accy.quantile(stored, q, axis, keepdims=True, **place.options))
+        want = np.quantile(x.astype(float), q, axis, keepdims=True)
+        same(got, want.astype(dtype if type(q) is float and x.dtype.kind == "f" else float))
 
 
 @pytest.mark.parametrize("shape", [(20011,), (3, 5003)])

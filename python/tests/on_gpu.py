@@ -1,8 +1,16 @@
-"""PyTorch, CuPy and JAX arrays, on the GPU if the library has one. This file needs only unittest."""
+"""PyTorch, CuPy and JAX arrays, on the GPU if the library has one. This file needs only unittest.
+
+The test suite runs the classes Torch and Jax, which also work on the CPU.
+"""
 
 import importlib
 import os
+import socket
+import subprocess
+import sys
 import unittest
+import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +24,22 @@ def library(name):
         return importlib.import_module(name)
     except ImportError:
         raise unittest.SkipTest(f"{name} is not installed") from None
+
+
+def torchrun(ranks, backend):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    command = [*launcher, "--master-addr=127.0.0.1", f"--master-port={port}"]
+    command += [str(Path(__file__).with_name("distributed_ranks.py")), backend]
+    environment = os.environ | {
+        "GLOO_SOCKET_IFNAME": "lo",
+        "NCCL_SOCKET_IFNAME": "lo",
+        "OMP_NUM_THREADS": "1",
+    }
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert all(f"rank {rank} is right" in done.stdout for rank in range(ranks))
 
 
 class Common:
@@ -32,10 +56,6 @@ class Common:
         self.assertIs(type(got), type(self.x))
         self.assertEqual(got.__dlpack_device__(), self.x.__dlpack_device__())
         np.testing.assert_array_equal(self.get(got), want)
-
-    def need_gpu(self):
-        if not self.on_gpu:
-            self.skipTest("the library has no GPU")
 
     def test_sort(self):
         for axis in (0, 1, None):
@@ -56,6 +76,21 @@ class Common:
         self.check(accy.cumsum(self.x, 1), np.cumsum(self.host, 1))
         self.check(accy.cumsum(self.x > 0, 1), np.cumsum(self.host > 0, 1))
 
+    def test_the_rest(self):
+        row, offsets = self.host[0], [0, 5, 5, self.host.shape[1]]
+        ordered = accy.sort(self.x[0])
+        self.check(
+            accy.sort(self.x[0], offsets=offsets), np.concatenate([np.sort(row[:5]), np.sort(row[5:])])
+        )
+        self.check(accy.lexsort(self.x[:3] // 300), np.lexsort(self.host[:3] // 300))
+        self.check(accy.searchsorted(ordered, self.x), np.searchsorted(np.sort(row), self.host))
+        self.check(accy.merge(ordered, ordered), np.sort(row).repeat(2))
+        self.check(accy.take(self.x, [2, 0], 1), self.host[:, [2, 0]])
+        self.check(accy.median(self.x, 1), np.median(self.host, 1))
+        self.check(
+            accy.argsort(self.x, less=lambda x, y: abs(x) < abs(y)), np.argsort(abs(self.host), kind="stable")
+        )
+
     def test_unique(self):
         got = accy.unique(self.x, return_inverse=True, return_counts=True)
         values, inverse, counts = np.unique(self.host, return_inverse=True, return_counts=True)
@@ -63,7 +98,7 @@ class Common:
             self.check(array, want)
 
 
-class TestTorch(Common, unittest.TestCase):
+class Torch(Common, unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.torch = library("torch")
@@ -88,16 +123,70 @@ class TestTorch(Common, unittest.TestCase):
         self.assertIs(accy.sort(self.x, out=self.x), self.x)
         self.check(self.x, np.sort(self.host))
 
-    def test_gradients_are_not_dropped_silently(self):
-        with self.assertRaisesRegex((BufferError, RuntimeError), "detach"):
-            accy.sort(self.x.float().requires_grad_())
 
-    def test_a_pending_negation_is_not_dropped_silently(self):
-        with self.assertRaisesRegex(ValueError, "resolve_neg"):
-            accy.sort((self.x * 1j).conj().imag)
+class TorchOnGpu(unittest.TestCase):
+    setUp, put, get, check = Common.setUp, Torch.put, Torch.get, Common.check
+    on_gpu = True
+
+    @classmethod
+    def setUpClass(cls):
+        cls.torch = library("torch")
+        if not cls.torch.cuda.is_available():
+            raise unittest.SkipTest("PyTorch has no GPU")
+
+    def everything(self, m, x):
+        ordered = m.sort(x, stable=True)
+        selected = m.topk(x, 9).values, m.kthvalue(x, 7).values, m.median(x, 1).values, m.median(x)
+        return (
+            *ordered,
+            *selected,
+            m.argsort(x, dim=0, stable=True),
+            m.cumsum(x, 1),
+            m.searchsorted(ordered[0], x),
+        )
+
+    def check_everything(self, got, x):
+        self.torch.testing.assert_close(got, self.everything(self.torch, x), rtol=0, atol=0)
+
+    def test_drop_in(self):
+        self.check_everything(self.everything(accy.torch, self.x), self.x)
+        self.torch.testing.assert_close(
+            *[m.unique(self.x, True, True, True) for m in (accy.torch, self.torch)]
+        )
+
+    def test_compile_and_gradients(self):
+        compiled = self.torch.compile(lambda x: self.everything(accy.torch, x), fullgraph=True)
+        self.check_everything(compiled(self.x), self.x)
+        x = self.torch.rand(5, 9, device="cuda", dtype=self.torch.float64, requires_grad=True)
+        self.assertTrue(
+            self.torch.autograd.gradcheck(lambda x: accy.torch.cumsum(accy.torch.topk(x, 3)[0], 0), x)
+        )
+
+    def test_graph_capture(self):
+        graph, x = self.torch.cuda.CUDAGraph(), self.torch.zeros_like(self.x)
+        self.everything(accy.torch, x)
+        with self.torch.cuda.graph(graph):
+            results = self.everything(accy.torch, x)
+        x.copy_(self.x)
+        graph.replay()
+        self.check_everything(results, self.x)
+
+    def test_scratch_comes_from_torchs_allocator(self):
+        cuda = self.torch.cuda
+        cuda.reset_peak_memory_stats()
+        before = cuda.memory_allocated()
+        accy.sort(self.x)
+        self.assertGreaterEqual(cuda.max_memory_allocated() - before, 1.5 * self.host.nbytes)
+        self.assertEqual(cuda.memory_allocated(), before)
+
+    def test_the_per_thread_stream_is_refused(self):
+        with self.assertRaisesRegex(ValueError, "per-thread"):
+            accy.sort(self.x, stream=2)
+
+    def test_nccl(self):
+        torchrun(min(self.torch.cuda.device_count(), 3), "nccl")
 
     def test_stream_order(self):
-        self.need_gpu()
         cuda = self.torch.cuda
         accy.sort(self.x)
         cuda.synchronize()
@@ -110,7 +199,7 @@ class TestTorch(Common, unittest.TestCase):
             self.check(result, np.sort(-self.host))
 
 
-class TestCuPy(Common, unittest.TestCase):
+class CuPy(Common, unittest.TestCase):
     on_gpu = True
 
     @classmethod
@@ -129,6 +218,8 @@ class TestCuPy(Common, unittest.TestCase):
         self.check(accy.argsort(self.x[::-1, ::-1]), np.argsort(self.host[::-1, ::-1], kind="stable"))
 
     def test_stream_order(self):
+        warnings.simplefilter("error", DeprecationWarning)
+        self.addCleanup(warnings.resetwarnings)
         cuda = self.cupy.cuda
         accy.sort(self.x)
         cuda.Device().synchronize()
@@ -142,7 +233,7 @@ class TestCuPy(Common, unittest.TestCase):
             self.check(result, np.sort(-self.host))
 
 
-class TestJax(Common, unittest.TestCase):
+class Jax(Common, unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.jax = library("jax")
@@ -162,9 +253,18 @@ class TestJax(Common, unittest.TestCase):
         with self.assertRaisesRegex(ValueError, "read-only"):
             accy.sort(self.x, out=self.x)
 
-    def test_tracing_is_refused(self):
-        with self.assertRaisesRegex(TypeError, "traced"):
-            self.jax.jit(accy.sort)(self.x)
+    def test_xla_calls(self):
+        def everything(m, top_k):
+            def loss(x):
+                return (m.cumsum(top_k(x, 5)[0]) * m.sort(x)[:5]).sum()
+
+            return self.jax.jit(
+                lambda x: (m.sort(x, 0), m.argsort(x), self.jax.vmap(self.jax.grad(loss))(x * 1.0))
+            )
+
+        ours, theirs = everything(accy.jax, accy.jax.top_k), everything(self.jax.numpy, self.jax.lax.top_k)
+        for got, want in zip(ours(self.x), theirs(self.x), strict=True):
+            self.check(got, self.get(want))
 
 
 if __name__ == "__main__":
