@@ -23,7 +23,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import _core, _native, _sorting, _statistics, _sums, _unique
+from . import _core, _groups, _native, _sorting, _statistics, _sums, _unique
 from ._call import Call as _Call
 from ._core import Error
 from ._core import direct as _direct
@@ -42,11 +42,14 @@ __all__ = [
     "device_name",
     "get_include",
     "get_library_dir",
+    "group_reduce",
+    "groups",
     "lexsort",
     "median",
     "merge",
     "prepare",
     "quantile",
+    "reduce",
     "searchsorted",
     "sort",
     "take",
@@ -296,6 +299,36 @@ def cumsum(
         ):
             return sums
     return _eagerly(_sums.cumsum, x, stream, device, axis, dtype, out, offsets, check)
+
+
+def reduce(
+    x: Any,
+    op: str = "sum",
+    axis: int | None = None,
+    *,
+    dtype: Any = None,
+    offsets: Any = None,
+    check: bool = True,
+    stream: Any = None,
+    device: str = "auto",
+) -> Any:
+    """The "sum", "min" or "max" along the axis, of each segment, or of all. Sums have the type of `cumsum`'s.
+
+    An empty segment gives 0, the type's greatest value, or its least.
+    """
+    return _eagerly(_groups.reduce, x, stream, device, op, axis, dtype, offsets, check)
+
+
+def groups(keys: Any, *, stream: Any = None, device: str = "auto") -> tuple[Any, Any, Any]:
+    """The distinct keys in order, the indices that sort the keys, and each group's offset in those."""
+    return _eagerly(_groups.groups, keys, stream, device)  # type: ignore[no-any-return]
+
+
+def group_reduce(
+    keys: Any, values: Any, op: str = "sum", *, dtype: Any = None, stream: Any = None, device: str = "auto"
+) -> tuple[Any, Any]:
+    """The distinct keys in order, and `reduce` of the values of each. It waits only at the end."""
+    return _eagerly(_groups.group_reduce, keys, stream, device, values, op, dtype)  # type: ignore[no-any-return]
 
 
 def unique(

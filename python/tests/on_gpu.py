@@ -86,6 +86,7 @@ class Common:
         self.check(accy.searchsorted(ordered, self.x), np.searchsorted(np.sort(row), self.host))
         self.check(accy.merge(ordered, ordered), np.sort(row).repeat(2))
         self.check(accy.take(self.x, [2, 0], 1), self.host[:, [2, 0]])
+        self.check(accy.group_reduce(self.x[0] > 0, self.x[0])[1], [row[row <= 0].sum(), row[row > 0].sum()])
         self.check(accy.median(self.x, 1), np.median(self.host, 1))
         self.check(
             accy.argsort(self.x, less=lambda x, y: abs(x) < abs(y)), np.argsort(abs(self.host), kind="stable")

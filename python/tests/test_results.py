@@ -183,6 +183,7 @@ def test_segments(place, lengths, k, dtype):
     assert_same_bits(values, each(np.sort))
     assert_same_bits(indices, each(lambda segment: stable_order(segment, 0)))
     assert_same_bits(place.get(accy.cumsum(x, **options)), each(np.cumsum))
+    assert place.get(accy.reduce(x, **options)).tolist() == [sum(each) for each in segments[: len(lengths)]]
     values, indices = map(place.get, accy.topk(x, k, **options))
     assert values.shape == indices.shape == (len(lengths), k)
     for segment, top, where in zip(segments, values, indices, strict=False):
@@ -208,6 +209,27 @@ def test_key_functions_and_comparators(place, dtype, key):
         assert_same_bits(
             place.get(accy.argsort(place.put(x), descending=True, **order, **place.options)), want
         )
+
+
+@given(case=cases(INTEGERS), op=st.sampled_from(["sum", "min", "max"]))
+def test_reduce(place, case, op):
+    whole, view, axis = case
+    op = op if view(whole).size else "sum"
+    totals = accy.reduce(place.view(place.put(whole), view), op, axis, **place.options)
+    assert_same_bits(place.get(totals), np.asarray(getattr(np, op)(view(whole), axis)))
+
+
+@pytest.mark.parametrize(("n", "op"), [(0, "sum"), (1, "min"), (700, "sum"), (700, "max")])
+def test_groups(place, n, op):
+    random = np.random.default_rng(1)
+    keys, values = random.integers(-9, 9, n).astype(np.float32), random.integers(-99, 99, n, np.int8)
+    distinct, counts = np.unique(keys, return_counts=True)
+    wanted = distinct, stable_order(keys, 0), np.cumsum([0, *counts])
+    for got, want in zip(accy.groups(place.put(keys), **place.options), wanted, strict=True):
+        assert_same_bits(place.get(got), want)
+    got = accy.group_reduce(place.put(keys), place.put(values), op, **place.options)
+    assert_same_bits(place.get(got[0]), distinct)
+    assert place.get(got[1]).tolist() == [getattr(np, op)(values[keys == key]) for key in distinct]
 
 
 def test_where_chooses_inside_a_function(place):
