@@ -11,7 +11,6 @@ from ._call import Call, axis_index
 from ._dtypes import FLOAT32, FLOAT64, INT64, DType
 from ._kinds import adopt
 from ._native import Problem
-from ._sorting import gather
 from ._view import View
 
 _MOST_RANKS = 16  # For more, a sort is cheaper than selection.
@@ -19,16 +18,8 @@ _MOST_RANKS = 16  # For more, a sort is cheaper than selection.
 
 def _select(call: Call, keys: View, axis: int, ranks: Sequence[int], outputs: dict[str, View]) -> None:
     index_type = INT64.accy_type if "indices" in outputs else 0
-    keys = keys if keys.shape else keys.reshaped((1,))
-    ordered = {name: call.empty(keys.shape, view.dtype) for name, view in outputs.items()}
-    call.run_along(
-        Problem(_core.SORT, _orders.keys(keys.dtype), index_type=index_type), [keys], axis, ordered
-    )
-    for name, view in outputs.items():
-        call.copy(
-            view if view.shape else view.reshaped((1,)),
-            gather(call, ordered[name], call.numbers(ranks), axis),
-        )
+    problem = Problem(_core.NTH, _orders.keys(keys.dtype), index_type=index_type)
+    call.run_along(problem, [keys], axis, outputs, k=len(ranks), ranks=call.numbers(ranks).address)
 
 
 def _real_input(call: Call) -> View:
