@@ -35,6 +35,7 @@
     X(PASS_RUNS, "runs", 0, 1, 1, CHOSEN, "1 stores each digit's run in whole lines", ALONE(0, 1)) \
     X(PASS_AHEAD, "ahead", 0, 1 << 24, 1, CHOSEN, "elements from a tile to the keys that it prefetches, or 0", ALONE(0, 1 << 18, 1 << 20)) \
     X(PASS_ORDERED, "ordered", 0, 1, 1, 0, "1 turns atomic ranking off", ALONE(1)) \
+    X(PASS_CHAINED, "chained", 0, 1, 1, CHOSEN, "1 runs several passes in one launch", ALONE(0, 1)) \
     X(PASS_HYBRID_FROM, "hybrid_from", 0, ANY, 1, CHOSEN, "the length from which 64-bit keys finish on chip", ALONE(1u << 31)) \
     X(PASS_RECOUNT_UP_TO, "recount_up_to", 1024, 1 << 20, 1, 1 << 16, "the longest of their buckets that each pass counts anew") \
     X(PASS_WIDE_FROM, "wide_from", 0, WIDE_FROM, 1, WIDE_FROM, "the length from which positions are 64-bit") \

@@ -47,7 +47,8 @@ static void check_each_bucket_size(struct checker *checker) {
                                  .n = 14000};
     struct sort_case recounted = {{.structure = HYBRID, .value_bytes = 4, .index_type = ACCY_U64},
                                   .n = 20000};
-    struct sort_case counted = {{.structure = HYBRID AS_LARGE_TILES ",recount_up_to=5000"}, .n = 20000};
+    struct sort_case counted = {{.structure = HYBRID AS_LARGE_TILES ",recount_up_to=5000,chained=0"},
+                                .n = 20000};
     check_buckets(checker, argsort, 150, 1);   /* crowded on chip */
     check_buckets(checker, argsort, 150, 100); /* mostly by copies */
     check_buckets(checker, in_place, 2800, 2); /* a piece each */
@@ -93,7 +94,7 @@ void check_onesweep(struct checker *checker) {
     static const char *const structures[] = {"onesweep" TILES,
                                              "onesweep,wide_from=0" TILES,
                                              "onesweep,hybrid_from=0" TILES,
-                                             "onesweep,masks=4" TILES,
+                                             "onesweep,masks=4,chained=1" TILES,
                                              "onesweep,masks=2,look_back=3,threads=320,items=3",
                                              "onesweep" AS_LARGE_TILES,
                                              "onesweep,wide_from=0" AS_LARGE_TILES,

@@ -18,7 +18,7 @@ _Static_assert(SLACK == WARP_SIZE * WARP_SIZE, "two rounds of search cover it");
 void onesweep_depth_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
     accy_val varying = accy_and(b, accy_load(b, control_words(&r), CONTROL_VARYING), HAS_TWINS - 1);
-    accy_val n = accy_cast(b, ACCY_F32, row_at(b, r.problem, accy_u64(b, 0)).length);
+    accy_val length = first_tile(&r).length, n = accy_cast(b, ACCY_F32, length);
     accy_val bucket = n, top = accy_u32(b, 0);
     for (uint32_t digit = digit_count(r.key); digit--;) {
         accy_val most = accy_u32(b, 0);
@@ -36,8 +36,10 @@ void onesweep_depth_body(accy_builder *b, const accy_instance *instance) {
     accy_val depth = accy_popcount(b, top);
     accy_val pays = accy_and(b, accy_le(b, depth, MAX_TOP_DIGITS),
                              accy_le(b, accy_add(b, depth, LEAST_SAVED_PASSES), accy_popcount(b, varying)));
-    ACCY_GUARD_DO (b, accy_and(b, pays, accy_eq(b, accy_thread(b), 0))) {
+    ACCY_GUARD_DO (b, accy_and(b, accy_and(b, pays, accy_ne(b, top, 0)), accy_eq(b, accy_thread(b), 0))) {
         accy_store(b, control_words(&r), CONTROL_TOP, top);
+        accy_store(b, control_words(&r), CONTROL_WINDOWS,
+                   accy_div(b, accy_add(b, length, FINISH_WINDOW - 1), FINISH_WINDOW));
     }
 }
 
@@ -95,23 +97,25 @@ static void find_cuts(const struct radix *r, const struct buckets *array, accy_v
     }
 }
 
+/* A warp for each window. It makes the cuts at the window's end, and the first those at the start too. */
 void onesweep_bounds_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
-    accy_val bounds = accy_param(b, "bounds", ACCY_U32, ACCY_WRITE);
-    accy_val top = accy_load(b, control_words(&r), CONTROL_TOP);
-    struct route route = route_in_output(&r);
-    struct buckets array = {source_keys(&r, &route), route.tile.length,
-                            accy_mul(b, lowest_bit(b, top), DIGIT_BITS)};
+    accy_val bounds = accy_param(b, "bounds", ACCY_U32, ACCY_WRITE), control = control_words(&r);
     accy_val window = accy_fma(b, accy_block(b), r.threads / WARP_SIZE, warp_index(b));
-    accy_val first = accy_mul(b, window, FINISH_WINDOW), cuts[2];
-    ACCY_GUARD_DO (
-        b, accy_and(b, accy_ne(b, top, 0), accy_lt(b, first, accy_add(b, array.length, FINISH_WINDOW)))) {
-        cuts[0] = cuts[1] = accy_min(b, first, array.length);
-        ACCY_GUARD_WITH (b, accy_and(b, accy_gt(b, first, 0), accy_lt(b, first, array.length)), cuts, 2) {
-            find_cuts(&r, &array, first, cuts);
+    ACCY_GUARD_DO (b, accy_lt(b, window, accy_load(b, control, CONTROL_WINDOWS))) {
+        struct route route = route_in_output(&r);
+        struct buckets array = {source_keys(&r, &route), route.tile.length,
+                                accy_mul(b, lowest_bit(b, accy_load(b, control, CONTROL_TOP)), DIGIT_BITS)};
+        accy_val end = accy_fma(b, window, FINISH_WINDOW, FINISH_WINDOW),
+                 cuts[] = {array.length, array.length};
+        ACCY_GUARD_WITH (b, accy_lt(b, end, array.length), cuts, 2) {
+            find_cuts(&r, &array, end, cuts);
         }
         ACCY_GUARD_DO (b, accy_eq(b, accy_lane(b), 0)) {
-            accy_store_vector(b, bounds, accy_mul(b, window, 2), cuts, 2);
+            accy_store_vector(b, bounds, accy_fma(b, window, 2, 2), cuts, 2);
+        }
+        ACCY_GUARD_DO (b, accy_and(b, accy_eq(b, window, 0), accy_lt(b, accy_lane(b), 2))) {
+            accy_store(b, bounds, accy_lane(b), 0);
         }
     }
 }

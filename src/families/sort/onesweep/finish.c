@@ -230,18 +230,19 @@ void onesweep_finish_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
     accy_builder_min_blocks(b, 2);
     accy_val bounds = accy_param(b, "bounds", ACCY_U32, ACCY_READ), control = control_words(&r);
-    accy_val varying = accy_and(b, accy_load(b, control, CONTROL_VARYING), HAS_TWINS - 1);
-    accy_val top = accy_load(b, control, CONTROL_TOP);
-    struct route route = route_in_output(&r);
-    accy_val windows = accy_div(b, accy_add(b, route.tile.length, FINISH_WINDOW - 1), FINISH_WINDOW);
-    ACCY_FOLD (b, window, accy_block(b), accy_select(b, accy_ne(b, top, 0), windows, 0), accy_blocks(b), NULL,
-               0) {
-        ACCY_FOLD (b, cut, accy_mul(b, window, 2), accy_fma(b, window, 2, 2), 1, NULL, 0) {
-            route.tile.first = accy_load_as(b, bounds, cut, ACCY_READ_ONLY);
-            route.tile.count =
-                accy_sub(b, accy_load_as(b, bounds, accy_add(b, cut, 1), ACCY_READ_ONLY), route.tile.first);
-            ACCY_GUARD_DO (b, accy_lt(b, accy_sub(b, route.tile.count, 1), CAPACITY)) {
-                finish_piece(&r, route, varying, top);
+    accy_val windows = accy_load(b, control, CONTROL_WINDOWS);
+    ACCY_GUARD_DO (b, accy_lt(b, accy_block(b), windows)) {
+        accy_val varying = accy_and(b, accy_load(b, control, CONTROL_VARYING), HAS_TWINS - 1);
+        accy_val top = accy_load(b, control, CONTROL_TOP);
+        struct route route = route_in_output(&r);
+        ACCY_FOLD (b, window, accy_block(b), windows, accy_blocks(b), NULL, 0) {
+            ACCY_FOLD (b, cut, accy_mul(b, window, 2), accy_fma(b, window, 2, 2), 1, NULL, 0) {
+                route.tile.first = accy_load_as(b, bounds, cut, ACCY_READ_ONLY);
+                route.tile.count = accy_sub(b, accy_load_as(b, bounds, accy_add(b, cut, 1), ACCY_READ_ONLY),
+                                            route.tile.first);
+                ACCY_GUARD_DO (b, accy_lt(b, accy_sub(b, route.tile.count, 1), CAPACITY)) {
+                    finish_piece(&r, route, varying, top);
+                }
             }
         }
     }

@@ -86,6 +86,9 @@ static accy_instance pass_instance(const accy_problem *problem, const struct pol
         (uint32_t)option_or(problem, OPTION_PASS_RUNS, is_alone && !is_light && settings->tile >= LARGE_TILE);
     settings->ahead = (uint32_t)option_or(problem, OPTION_PASS_AHEAD, shape.ahead);
     settings->look_back = (uint32_t)option_or(problem, OPTION_PASS_LOOK_BACK, shape.look_back);
+    /* Where passes may have little or nothing to do, their launches are much of the cost. */
+    settings->chained =
+        (uint32_t)option_or(problem, OPTION_PASS_CHAINED, settings->hybrid || problem->count_type);
     settings->masked = (uint32_t)option_value(problem, OPTION_PASS_MASKS);
     settings->ordered = (uint32_t)option_value(problem, OPTION_PASS_ORDERED);
     settings->recount_up_to = (uint32_t)option_value(problem, OPTION_PASS_RECOUNT_UP_TO);
@@ -172,9 +175,11 @@ static void run_histogram(accy_pipeline *p, accy_instance instance, bool of_buck
 }
 
 static void run_passes(accy_pipeline *p, const accy_instance *instance, uint32_t first, uint32_t count) {
-    ACCY_REPEAT (p, "step", "%u", count) {
-        accy_pipeline_stage(p, &onesweep_pass_family, instance, "pass = step + %u, grid = tiles, " BUFFERS,
-                            first);
+    const struct radix_settings *settings = instance->settings;
+    uint32_t each = settings->chained ? count : 1;
+    ACCY_REPEAT (p, "step", "%u", count / each) {
+        accy_pipeline_stage(p, &onesweep_pass_family, instance,
+                            "pass = step + %u, end = step + %u, grid = tiles, " BUFFERS, first, first + each);
     }
 }
 
@@ -190,7 +195,7 @@ static void run_hybrid(accy_pipeline *p, const accy_instance *pass) {
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "bounds", ACCY_U32, "2 * (windows + 1)");
     accy_pipeline_stage(p, &onesweep_depth_family, &small, BUFFERS);
     run_passes(p, pass, 0, MAX_TOP_DIGITS);
-    accy_pipeline_stage(p, &onesweep_bounds_family, &small, "bounds, grid = ceil(windows + 1, %u), " BUFFERS,
+    accy_pipeline_stage(p, &onesweep_bounds_family, &small, "bounds, grid = ceil(windows, %u), " BUFFERS,
                         RADIX / WARP_SIZE);
     accy_pipeline_stage(p, &onesweep_finish_family, &finish, "bounds, grid = windows, " BUFFERS);
     run_histogram(p, *pass, true);
@@ -238,10 +243,11 @@ static void describe_onesweep(accy_pipeline *p, const accy_problem *problem) {
 
 const struct structure onesweep_structure = {
     "onesweep",
-    "radix sort with one launch for each 8-bit digit that varies; any size",
+    "radix sort with one pass for each 8-bit digit that varies; any size",
     ACCY_SORT,
     describe_onesweep,
     refuses_compound_keys,
     TAKES(OPTION_PASS_THREADS, OPTION_PASS_ITEMS, OPTION_PASS_BLOCKS, OPTION_PASS_MASKS,
           OPTION_PASS_LOOK_BACK, OPTION_PASS_ORDERED, OPTION_PASS_TOGETHER, OPTION_PASS_RUNS,
-          OPTION_PASS_AHEAD, OPTION_PASS_HYBRID_FROM, OPTION_PASS_RECOUNT_UP_TO, OPTION_PASS_WIDE_FROM)};
+          OPTION_PASS_AHEAD, OPTION_PASS_CHAINED, OPTION_PASS_HYBRID_FROM, OPTION_PASS_RECOUNT_UP_TO,
+          OPTION_PASS_WIDE_FROM)};

@@ -283,13 +283,15 @@ static accy_val needs_sorting(const struct radix *r, const struct duty *duty, co
     return needed;
 }
 
-static void sort_tiles(const struct radix *r, struct duty *duty, accy_val number) {
+/* Gives the number of tiles that this block took. Its stores come before its last ticket's barrier. */
+static accy_val sort_tiles(const struct radix *r, struct duty *duty, accy_val number) {
     accy_builder *b = r->b;
     struct tiling tiling = chosen_tiling(r, duty->of_buckets);
+    accy_val taken = accy_u32(b, 0);
     pick_digit(r, duty);
     if (order_can_be_free(r))
         duty->may_reorder = accy_and(b, duty->may_reorder, is_even(r, duty->route.digit));
-    ACCY_LOOP (b, NULL, 0) {
+    ACCY_LOOP (b, &taken, 1) {
         accy_val counter = accy_slice(b, control_words(r), accy_add(b, number, CONTROL_TICKETS));
         accy_val index = draw_ticket(b, counter, ACCY_RELAXED);
         accy_while(b, accy_lt(b, index, tiling.tiles));
@@ -298,18 +300,46 @@ static void sort_tiles(const struct radix *r, struct duty *duty, accy_val number
         ACCY_GUARD_DO (b, needs_sorting(r, duty, &route.tile)) {
             sort_tile(r, duty, &tiling, &route, index);
         }
+        taken = accy_add(b, taken, 1);
     }
+    return taken;
 }
 
-/* The grid is for the capacity. Blocks that a count in device memory leaves without a tile end at once. */
+/* It waits for tiles, not for blocks. Only running blocks hold tiles, so the launch need not be cooperative.
+ */
+static void await_pass(const struct radix *r, accy_val number, accy_val taken) {
+    accy_builder *b = r->b;
+    ACCY_GUARD_DO (b, accy_eq(b, accy_thread(b), 0)) {
+        accy_val done = accy_slice(b, control_words(r), accy_add(b, number, CONTROL_DONE));
+        accy_val tiles = accy_load(b, control_words(r), CONTROL_TILES);
+        accy_atomic_as(b, ACCY_ATOMIC_ADD, done, 0, taken, ACCY_RELEASE);
+        ACCY_LOOP (b, NULL, 0) {
+            accy_while(b, accy_lt(b, accy_load_as(b, done, 0, ACCY_ACQUIRE), tiles));
+        }
+    }
+    accy_barrier(b);
+}
+
+/* Runs the passes from `pass` up to `end`, as far as their round goes. The grid is for the capacity, so
+ * blocks that a count in device memory leaves without a tile end at once. */
 void onesweep_pass_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
     accy_builder_min_blocks(b, r.settings->blocks);
-    accy_val number = accy_param(b, "pass", ACCY_U32, ACCY_SCALAR);
+    accy_val number = accy_param(b, "pass", ACCY_U32, ACCY_SCALAR),
+             end = accy_param(b, "end", ACCY_U32, ACCY_SCALAR);
     ACCY_GUARD_DO (b, accy_lt(b, accy_block(b), accy_load(b, control_words(&r), CONTROL_TILES))) {
-        struct duty duty = duty_of(&r, number);
-        ACCY_GUARD_DO (b, accy_lt(b, duty.step, accy_popcount(b, duty.digits))) {
-            sort_tiles(&r, &duty, number);
+        ACCY_LOOP (b, &number, r.settings->chained) {
+            struct duty duty = duty_of(&r, number);
+            accy_val passes = accy_popcount(b, duty.digits);
+            accy_while(b, accy_lt(b, duty.step, passes));
+            accy_val taken = sort_tiles(&r, &duty, number), next = accy_add(b, number, 1);
+            accy_val goes_on =
+                accy_and(b, accy_lt(b, next, end), accy_lt(b, accy_add(b, duty.step, 1), passes));
+            accy_while(b, accy_and(b, goes_on, r.settings->chained));
+            if (r.settings->chained) {
+                await_pass(&r, number, taken);
+                number = next;
+            }
         }
     }
 }

@@ -31,11 +31,13 @@ enum {
     CONTROL_TOP = 3,      /* the digits that a hybrid sorts by first; 0 to sort by all */
     CONTROL_VARYING = 4,  /* a bit for each digit that varies within some span, and HAS_TWINS */
     CONTROL_VARYING_IN_BUCKETS = 5,
+    CONTROL_WINDOWS = 6, /* in which a hybrid has pieces to finish */
 
     CONTROL_TILES = 8, /* these three are the latest histogram's struct tiling */
     CONTROL_TILE_LENGTH,
     CONTROL_ROW_TILES,
-    CONTROL_TICKETS = 16, /* one for each pass */
+    CONTROL_TICKETS = 12, /* for each pass: the tiles that are drawn */
+    CONTROL_DONE = 22,    /* and, if it is chained to the next, those that are stored */
     CONTROL_WORDS = 32,
 
     HAS_TWINS = 1 << MAX_DIGITS
@@ -52,6 +54,7 @@ struct radix_settings {
     uint32_t together;      /* the payload is staged with the keys, not after them */
     uint32_t runs;          /* a warp stores a digit's run, in whole lines */
     uint32_t ahead;         /* elements from a tile to the keys that it prefetches; 0 for no prefetch */
+    uint32_t chained;       /* one launch runs several passes */
     uint32_t wide;          /* positions within a span are 64-bit */
     uint32_t hybrid;        /* MAX_TOP_DIGITS passes on the top digits come first */
     uint32_t recount_up_to; /* the longest bucket that keeps no histogram */
