@@ -6,7 +6,6 @@
 #include <time.h>
 
 /* Owners that no builder has. */
-enum { NO_OWNER, POSITIVE_LITERAL, NEGATIVE_LITERAL, WIDE_LITERAL, FIRST_OWNER };
 enum { MAX_HANDOUTS = 64 * ACCY_MAX_INSTRUCTIONS };
 
 uint32_t builder_misuse(accy_builder *b, accy_site site, const char *format, ...) {
@@ -118,10 +117,9 @@ uint32_t accy_builder_threads(const accy_builder *b) {
     return builder_failed(b) ? WARP_SIZE : b->kernel->threads;
 }
 
+#undef accy_literal
 accy_val accy_literal(int64_t value) {
-    if (value < INT32_MIN || value > UINT32_MAX)
-        return (accy_val){0, WIDE_LITERAL};
-    return (accy_val){(uint32_t)value, value < 0 ? NEGATIVE_LITERAL : POSITIVE_LITERAL};
+    return literal_value(value);
 }
 
 static struct place place_at(const accy_builder *b, uint32_t depth) {

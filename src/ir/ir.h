@@ -12,6 +12,18 @@
 
 enum { WARP_SIZE = 32, MAX_THREADS = 1024, MAX_OPERANDS = 5, MAX_VECTOR_BYTES = 16 };
 
+/* A value's owner is one of these, or its builder's number. */
+enum { NO_OWNER, POSITIVE_LITERAL, NEGATIVE_LITERAL, WIDE_LITERAL, FIRST_OWNER };
+
+/* The families hold thousands of literals, which take less room as constants than as calls. */
+static inline __attribute__((always_inline)) accy_val literal_value(int64_t value) {
+    uint32_t owner = value < INT32_MIN || value > UINT32_MAX ? WIDE_LITERAL
+                     : value < 0                             ? NEGATIVE_LITERAL
+                                                             : POSITIVE_LITERAL;
+    return (accy_val){(uint32_t)value, owner};
+}
+#define accy_literal literal_value
+
 __extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
 
