@@ -1,32 +1,13 @@
-#!/usr/bin/env python3
-"""bench/compare WORKLOAD... --least N | bench/chart.py FILE.svg
-
-Draws throughput against n, and passes the table on.
-"""
+"""Draws throughput against n, as SVG."""
 
 import math
-import sys
 from html import escape
-from pathlib import Path
 
-WIDTH, HEIGHT = 720, 420
+WIDTH, HEIGHT = 820, 420
 LEFT, RIGHT, TOP, BOTTOM = 60, 600, 50, 370
 COLOURS = ["#0b62a4", "#c8500a", "#2b7d3b", "#7a3fa0"]
 
 Curve = dict[float, float]  # from log2(n) to 10^9 keys a second
-
-
-def read_curves(text: str) -> dict[str, dict[str, Curve]]:
-    """By workload, then by library."""
-    curves: dict[str, dict[str, Curve]] = {}
-    for line in text.splitlines():
-        cells = [cell.strip() for cell in line.strip("|").split("|")]
-        if len(cells) == 7 and cells[1].isdigit():
-            workload, n, _, ours, _, theirs, _ = cells
-            for library, microseconds in (("accy", ours), ("CUB", theirs)):
-                curve = curves.setdefault(workload, {}).setdefault(library, {})
-                curve[math.log2(int(n))] = int(n) / float(microseconds) / 1e3
-    return curves
 
 
 def tick_step(greatest: float) -> float:
@@ -43,11 +24,11 @@ def polyline(points: list[tuple[float, float]], style: str) -> str:
     return f'<polyline points="{" ".join(f"{x:.1f},{y:.1f}" for x, y in points)}" fill="none" {style}/>'
 
 
-def draw(text: str) -> str:
-    curves = read_curves(text)
+def draw(title: str, curves: dict[str, dict[str, Curve]]) -> str:
+    """The curves are by work, then by library."""
     points = [point for workload in curves.values() for curve in workload.values() for point in curve.items()]
     if len({x for x, _ in points}) < 2:
-        sys.exit("chart.py: the table has no flat workload at two sizes or more")
+        raise ValueError("a chart needs a sort at two sizes or more")
     least, most, greatest = min(points)[0], max(points)[0], max(y for _, y in points)
     step = tick_step(greatest)
     ticks = math.ceil(greatest / step)
@@ -62,7 +43,7 @@ def draw(text: str) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}">',
         "<style>text { font: 13px sans-serif }</style>",
         f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
-        label(LEFT, 20, escape(text.split(". ")[0]), "start"),
+        label(LEFT, 20, escape(title), "start"),
         label(LEFT, TOP - 10, "billion keys a second", "start"),
         label((LEFT + RIGHT) / 2, HEIGHT - 8, "keys"),
     ]
@@ -81,17 +62,3 @@ def draw(text: str) -> str:
             parts.append(label(RIGHT + 42, legend + 4, escape(f"{library} {workload}"), "start"))
             legend += 20
     return "\n".join([*parts, "</svg>\n"])
-
-
-def main() -> None:
-    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
-        sys.exit(f"usage: {__doc__}")
-    text = ""
-    for line in sys.stdin:
-        print(line, end="", flush=True)
-        text += line
-    Path(sys.argv[1]).write_text(draw(text))
-
-
-if __name__ == "__main__":
-    main()

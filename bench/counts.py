@@ -13,9 +13,9 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from markdown_table import replace_section, table
+from markdown_table import table
 
 HERE = Path(__file__).resolve().parent
 ACCY_RECORD = HERE / "counts_accy.json"
@@ -23,35 +23,49 @@ CUB_RECORD = HERE / "counts_cub.json"
 MATCH_COST = 20
 ALLOWED_GROWTH = 1.05
 LARGE = 1 << 22
-# The least size at which sorts take the kernels that they take at LARGE, and a quarter of the work.
 GATE_ELEMENTS = 1 << 20
+# At a quarter of the size, a sort would take the small kernels.
+PASSES = "--structure onesweep"
 
 Counts = dict[str, float]
 Event = dict[str, Any]
 
-# Each workload, and the simulator's CUB case that it is shown beside.
+
+class Row(NamedTuple):
+    cub: str = ""  # the case of tests/simulator/cub/baseline.cu that does the same work
+    yardstick: str = ""  # the workload that it is held against, where CUB has none
+    size: str = ""  # run_once's arguments, where its own size is too slow to simulate
+    gate: str = ""  # those for --check
+
+
 ROWS = {
-    "u32": f"keys-u32 {LARGE}",
-    "f32": f"keys-f32 {LARGE}",
-    "u32-pairs": f"pairs-u32 {LARGE}",
-    "u32-argsort": f"pairs-u32 {LARGE}",
-    "u64": f"keys-u64 {LARGE}",
-    "u64-pairs": f"pairs-u64 {LARGE}",
-    "i64-24bit": f"keys-i64-24bit {LARGE}",
-    "f64-normal": f"keys-u64 {LARGE}",
-    "short-rows": f"segmented {LARGE} 4096",
-    "long-rows": f"segmented {LARGE} 32",
-    "short-segments": f"segmented {LARGE} 4096",
-    "long-segments": f"segmented {LARGE} 32",
-    "u32-1e4": "keys-u32 10000",
-    "u32-1e5": "keys-u32 100000",
-    "topk": f"topk {LARGE} 100",
-    "topk-ascending": f"topk {LARGE} 100",
-    "topk-equal": f"topk {LARGE} 100",
-    "topk-rows": "",
-    "scan": f"scan {LARGE}",
+    "u32": Row(f"keys-u32 {LARGE}", gate=PASSES),
+    "f32": Row(f"keys-f32 {LARGE}", gate=PASSES),
+    "u32-pairs": Row(f"pairs-u32 {LARGE}", gate=PASSES),
+    "u32-argsort": Row(f"pairs-u32 {LARGE}", gate=PASSES),
+    "u64": Row(f"keys-u64 {LARGE}", gate=PASSES),
+    "u64-pairs": Row(f"pairs-u64 {LARGE}", gate=PASSES),
+    "u64-argsort": Row(f"pairs-u64 {LARGE}", gate="--n 2^17"),
+    "i64-24bit": Row(f"keys-i64-24bit {LARGE}", gate=PASSES),
+    "f64-normal": Row(f"keys-u64 {LARGE}", gate=PASSES),
+    "short-rows": Row(f"segmented {LARGE} 4096"),
+    "long-rows": Row(f"segmented {LARGE} 32"),
+    "short-segments": Row(f"segmented {LARGE} 4096"),
+    "long-segments": Row(f"segmented {LARGE} 32"),
+    "u32-1e4": Row("keys-u32 10000"),
+    "u32-1e5": Row("keys-u32 100000"),
+    "topk": Row(f"topk {LARGE} 100"),
+    "topk-ascending": Row(f"topk {LARGE} 100"),
+    "topk-equal": Row(f"topk {LARGE} 100"),
+    "topk-rows": Row(),
+    "scan": Row(f"scan {LARGE}"),
+    "merge": Row(f"merge {LARGE}", gate="--n 2^18"),
+    "comparator": Row(f"merge-sort {LARGE}", gate="--n 2^16"),
+    "median": Row(yardstick="f32"),
+    "strings": Row(yardstick="u64-argsort", gate="--n 2^15"),
+    "long-strings": Row(size="--n 2^14", gate="--n 2^11"),
 }
-TOP_K = ["loads/input", "workspace/input"]
+TRAFFIC = ["loads/input", "DRAM/input", "workspace/input"]
 RATIOS = ["SASS", "sectors", "wavefronts", "DRAM"]
 PLAIN = ["operations", "registers", "spills", "warps", "blocks"]
 GATED = [*RATIOS, "operations"]
@@ -127,12 +141,13 @@ def print_launches(name: str, events: list[Event], elements: int) -> None:
 
 
 def count_accy(name: str, args: argparse.Namespace) -> Counts | None:
+    gated = args.check or args.record
     command = [str(args.build / "bench" / "run_once"), name, "--verify"]
+    command += ["--most", str(GATE_ELEMENTS), *ROWS[name].gate.split()] if gated else []
+    command += [] if gated or args.n else ROWS[name].size.split()
     for option in ("structure", "n", "rows", "k"):
         if getattr(args, option):
             command += [f"--{option}", getattr(args, option)]
-    if args.check or args.record:
-        command += ["--most", str(GATE_ELEMENTS)]
     try:
         output, events = simulate(args.build, command)
     except subprocess.CalledProcessError:
@@ -141,10 +156,12 @@ def count_accy(name: str, args: argparse.Namespace) -> Counts | None:
     if args.launches:
         print_launches(name, events, shape["elements"])
     counts = summarise(events, shape["elements"])
-    return counts | {
-        "loads/input": counts["loaded"] / shape["key_bytes"],
-        "workspace/input": shape["workspace_bytes"] / (shape["elements"] * shape["key_bytes"]),
-    }
+    totals = (
+        counts["loaded"] * shape["elements"],
+        counts["DRAM"] * shape["elements"],
+        shape["workspace_bytes"],
+    )
+    return counts | {name: total / shape["input_bytes"] for name, total in zip(TRAFFIC, totals, strict=True)}
 
 
 def cell(column: str, ours: Counts, theirs: Counts | None) -> str:
@@ -159,11 +176,16 @@ def count_tables(results: dict[str, Counts]) -> str:
     cub = json.loads(CUB_RECORD.read_text())["counts"]
 
     def part(columns: list[str], names: list[str]) -> str:
-        rows = [[n] + [cell(c, results[n], cub.get(ROWS[n])) for c in columns] for n in names]
+        rows = []
+        for name in names:
+            other = ROWS[name].yardstick
+            title = f"{name} over {other}" if other in results and columns != TRAFFIC else name
+            theirs = results.get(other, cub.get(ROWS[name].cub))
+            rows.append([title, *(cell(column, results[name], theirs) for column in columns)])
         return table(["workload", *columns], rows) if rows else ""
 
-    selections = [name for name in results if name.startswith("topk")]
-    parts = [part(RATIOS, list(results)), part(PLAIN, list(results)), part(TOP_K, selections)]
+    streaming = [name for name in results if name.startswith(("topk", "merge", "median", "long-strings"))]
+    parts = [part(RATIOS + PLAIN[:3], list(results)), part(TRAFFIC, streaming)]
     return "\n".join(filter(None, parts))
 
 
@@ -186,7 +208,7 @@ def record_accy(results: dict[str, Counts]) -> None:
 
 def record_cub(folder: Path) -> None:
     counts = json.loads(CUB_RECORD.read_text())["counts"]
-    for case in sorted(set(ROWS.values()) - {""}):
+    for case in sorted({row.cub for row in ROWS.values()} - {""}):
         path = folder / f"{case.replace(' ', '_')}.jsonl"
         if path.exists():
             counts[case] = summarise(read_events(path), int(case.split()[1]))
@@ -223,14 +245,11 @@ def parse_arguments() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--check", action="store_true", help="fail if a count is 5%% above the recorded one")
     mode("--record", action="store_true", help="record the counts for --check, which uses smaller sizes")
-    mode("--docs", action="store_true", help="also put the tables into docs/performance.md")
     mode("--record-cub", type=Path, metavar="DIR", help="record CUB's from the baselines' folder")
     args = parser.parse_args()
     for name in set(args.workloads) - set(ROWS):
         parser.error(f"there is no workload {name}; there are: {' '.join(ROWS)}")
-    if args.docs and args.workloads:
-        parser.error("--docs counts every workload")
-    if (args.check or args.record or args.docs) and (args.structure or args.n or args.rows or args.k):
+    if (args.check or args.record) and (args.structure or args.n or args.rows or args.k):
         parser.error("recorded counts are of the default structure and sizes")
     return args
 
@@ -249,14 +268,12 @@ def main() -> int:
     if args.check or args.record:
         print(table(["workload", *GATED], [[n, *(f"{c[k]:.4g}" for k in GATED)] for n, c in results.items()]))
     else:
-        print("Per element, then as a multiple of CUB's.\n")
-        print(count_tables(results))
+        print("Per element, then as a multiple of CUB's or of the workload that is named.\n")
+        print(count_tables(results), end="")
     if args.check:
         failures += growths(results)
     elif args.record:
         record_accy(results)
-    elif args.docs and not failures:
-        replace_section(HERE.parent / "docs" / "performance.md", "counts", count_tables(results))
     for failure in failures:
         print(f"counts.py: {failure}", file=sys.stderr)
     return bool(failures)

@@ -121,8 +121,8 @@ static accy_status run(char **names, accy_error *error) {
     if (!workload_find(*names))
         return usage_error(error, "there is no workload '%s'", *names);
     struct trial trial = {*workload_find(*names), &context};
-    void **buffers[] = {&trial.keys_in, &trial.keys_out, &trial.positions_in, &trial.positions_out,
-                        &trial.offsets};
+    void **buffers[] = {&trial.keys_in,       &trial.keys_out, &trial.positions_in,
+                        &trial.positions_out, &trial.offsets,  &trial.extra};
     for (size_t i = 0; i < COUNT(buffers); i++)
         TRY(accy_alloc(&context, workload_elements(&trial.workload) * sizeof(uint64_t), buffers[i], error));
     accy_status status = measure(&trial, error);

@@ -15,9 +15,9 @@ static const struct cli_option options[] = {
 static accy_status run_trial(struct trial *trial, accy_error *error) {
     TRY(trial_plan(trial, structure, error));
     TRY(trial_run(trial, error));
-    TRY(verify ? trial_verify(trial, false, error) : accy_synchronize(trial->context, NULL, error));
-    printf("{\"elements\": %" PRIu64 ", \"key_bytes\": %u, \"workspace_bytes\": %" PRIu64 "}\n",
-           workload_elements(&trial->workload), accy_type_size(trial->workload.type), trial->workspace_bytes);
+    TRY(verify ? trial_verify(trial, error) : accy_synchronize(trial->context, NULL, error));
+    printf("{\"elements\": %" PRIu64 ", \"input_bytes\": %" PRIu64 ", \"workspace_bytes\": %" PRIu64 "}\n",
+           workload_elements(&trial->workload), trial->input_bytes, trial->workspace_bytes);
     return ACCY_OK;
 }
 

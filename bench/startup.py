@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from markdown_table import replace_section, table
+from markdown_table import table
 
 HERE = Path(__file__).resolve().parent
 ARCH = "-arch=sm_90"
@@ -100,15 +100,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="accy's build folder")
     parser.add_argument("--runs", type=int, default=5, help="take the least time of this many runs")
-    parser.add_argument(
-        "--docs", action="store_true", help="also put the host's times into docs/performance.md"
-    )
+    parser.add_argument("--host", action="store_true", help="leave out what needs a GPU")
     args = parser.parse_args()
-    print(start_table(args.build, args.runs), flush=True)
-    host_tables = f"{text_table(args.build, args.runs)}\n{launch_table(args.build, args.runs)}"
-    print(host_tables, end="")
-    if args.docs:
-        replace_section(HERE.parent / "docs" / "performance.md", "startup", host_tables)
+    if not args.host:
+        print(start_table(args.build, args.runs), flush=True)
+    print(f"{text_table(args.build, args.runs)}\n{launch_table(args.build, args.runs)}", end="")
 
 
 if __name__ == "__main__":

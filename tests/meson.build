@@ -9,6 +9,7 @@ simulator_folder = get_option('simulator')
 if simulator_folder == ''
   add_languages('cpp', native: false)
   subdir('simulator')
+  subdir('duel')
   simulator_folder = 'tests/simulator'
 endif
 run_command('ln', '-sfn', simulator_folder, meson.project_build_root() / 'simulator', check: true)

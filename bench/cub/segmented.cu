@@ -1,26 +1,27 @@
-#include "rivals.h"
+#include "calls.h"
 
 #include <cub/device/device_segmented_radix_sort.cuh>
 #include <cub/device/device_segmented_sort.cuh>
 
-static bool takes(const workload &w) {
-    return is_sort(w, true, true) && w.type == ACCY_F32;
+static bool takes(const Case &c) {
+    return c.op == "sort" && c.layout != "flat" && c.payload == "pairs";
 }
 
-int cub_segmented_sort(const trial *trial, void *temporary, size_t *bytes) {
-    typed_trial<float> t(trial);
-    if (!takes(trial->workload))
+int segmented_sort(const Case &c, const Buffers &b, void *temporary, size_t &bytes) {
+    if (!takes(c))
         return NOT_TAKEN;
-    return cub::DeviceSegmentedSort::StableSortPairs(temporary, *bytes, t.in, t.out, t.positions_in,
-                                                     t.positions_out, t.count, t.rows, t.offsets,
-                                                     t.offsets + 1);
+    FOR_TYPE("f32", float,
+             cub::DeviceSegmentedSort::StableSortPairs(temporary, bytes, in, out, VALUES(u32), int(c.total),
+                                                       SEGMENTS, stream));
+    return NOT_TAKEN;
 }
 
-int cub_segmented_radix_sort(const trial *trial, void *temporary, size_t *bytes) {
-    typed_trial<float> t(trial);
-    if (!takes(trial->workload))
+// It gives each row a block, so millions of short ones would only use up the time.
+int segmented_radix(const Case &c, const Buffers &b, void *temporary, size_t &bytes) {
+    if (!takes(c) || c.n < 2048)
         return NOT_TAKEN;
-    return cub::DeviceSegmentedRadixSort::SortPairs(temporary, *bytes, t.in, t.out, t.positions_in,
-                                                    t.positions_out, t.count, t.rows, t.offsets,
-                                                    t.offsets + 1);
+    FOR_TYPE("f32", float,
+             cub::DeviceSegmentedRadixSort::SortPairs(temporary, bytes, in, out, VALUES(u32), int(c.total),
+                                                      SEGMENTS, 0, 32, stream));
+    return NOT_TAKEN;
 }

@@ -54,6 +54,7 @@
     X(MERGE_THREADS, "threads", 32, 512, 32, 512, "threads in a tile", ALONE(256)) \
     \
     X(SCAN_THREADS, "threads", 32, 512, 32, CHOSEN, "threads in a tile; it changes the grouping of a float sum") \
+    X(SCAN_EXACT_THREADS, "exact_threads", 32, 512, 32, CHOSEN, "the same, only where no grouping shows in the result", ALONE(128, 256, 512)) \
     X(SCAN_PACKED_UP_TO, "packed_up_to", 0, 512, 1, 512, "the longest row that shares a warp, if it fits one")
 // clang-format on
 

@@ -24,7 +24,7 @@ static accy_status time_trial(struct trial *trial, accy_error *error) {
     struct timing ours, copy;
     cli_progress("%s", w->name);
     TRY(trial_time(trial, structure, budget, &ours, error));
-    TRY(trial_verify(trial, false, error));
+    TRY(trial_verify(trial, error));
     TRY(time_copy(trial->context, workload_traffic(w), budget, &copy, error));
     cli_progress_clear();
     printf("%-16s %16s %12.1f %14.1f %12.1f %10.1f %8.2f\n", w->name, size_text(w).text, 1e6 * ours.seconds,

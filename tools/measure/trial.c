@@ -46,6 +46,14 @@ static accy_status generate_keys(const struct trial *trial, accy_error *error) {
     return ACCY_OK;
 }
 
+static accy_status upload_new(const struct trial *trial, void **device, const void *host, uint64_t bytes,
+                              accy_error *error) {
+    if (!host)
+        return out_of_memory(error);
+    TRY(accy_alloc(trial->context, bytes, device, error));
+    return accy_upload(trial->context, *device, host, bytes, NULL, error);
+}
+
 struct ramp {
     void *elements;
     accy_type type;
@@ -63,24 +71,61 @@ static uint64_t write_ramp(const void *user, uint64_t first, uint64_t end) {
 static accy_status upload_ramp(const struct trial *trial, accy_type type, uint64_t count, uint64_t step,
                                uint64_t period, void **device, accy_error *error) {
     uint64_t bytes = count * accy_type_size(type);
-    TRY(accy_alloc(trial->context, bytes, device, error));
     void *host = malloc(bytes);
-    if (!host)
-        return out_of_memory(error);
     struct ramp ramp = {host, type, step, period};
-    (void)sum_in_parallel(count, write_ramp, &ramp);
-    accy_status status = accy_upload(trial->context, *device, host, bytes, NULL, error);
+    (void)sum_in_parallel(host ? count : 0, write_ramp, &ramp);
+    accy_status status = upload_new(trial, device, host, bytes, error);
     free(host);
     return status;
 }
 
-/* Rivals count in 32 bits. They need offsets and positions as inputs, and sort all keys to find the top k. */
-static bool suits_rivals(const struct workload *w) {
-    return workload_elements(w) <= INT32_MAX;
+static uint64_t result_count(const struct workload *w) {
+    return workload_rows(w) * workload_results(w);
 }
 
-static uint64_t result_capacity(const struct workload *w) {
-    return w->k && !suits_rivals(w) ? workload_rows(w) * w->k : workload_elements(w);
+static accy_status sort_halves(const struct trial *trial, accy_error *error) {
+    const struct workload *w = &trial->workload;
+    accy_key key = {sizeof key, w->type, .end_bit = 8 * accy_type_size(w->type), .fields = 1,
+                    .function_type = w->type};
+    struct reference_key reference = {&key, .elements = trial->host_keys};
+    uint64_t first = workload_shape(w).n, *order = malloc(w->n * sizeof *order);
+    bool sorted = order && reference_order(&reference, 1, 0, first, order) &&
+                  reference_order(&reference, 1, first, w->n - first, order + first);
+    for (uint64_t i = 0; sorted && i < w->n; i++)
+        order[i] = element_bits(trial->host_keys, w->type, order[i] + (i < first ? 0 : first));
+    for (uint64_t i = 0; sorted && i < w->n; i++)
+        set_element_bits(trial->host_keys, w->type, i, order[i]);
+    free(order);
+    return sorted ? ACCY_OK : out_of_memory(error);
+}
+
+/* Turns the key into letters. Its tail follows from them, so that strings are in the order of their keys. */
+static uint64_t spell(const struct trial *trial, uint64_t index, unsigned char *text) {
+    const struct workload *w = &trial->workload;
+    uint64_t bits = element_bits(trial->host_keys, w->type, index), letters = 0, length = w->prefix;
+    memset(text, 'x', length);
+    for (uint32_t i = 0; i < accy_type_size(w->type); i++, bits /= 26)
+        letters = letters << 8 | (text[length++] = (unsigned char)('a' + bits % 26));
+    set_element_bits(trial->host_keys, w->type, index, letters);
+    for (uint64_t tail = random_next(&letters) % (LONGEST_TAIL + 1); tail > 0; tail--)
+        text[length++] = (unsigned char)('a' + random_next(&letters) % 26);
+    return length;
+}
+
+static accy_status upload_strings(struct trial *trial, accy_error *error) {
+    const struct workload *w = &trial->workload;
+    accy_type type = workload_text_bytes(w) > INT32_MAX ? ACCY_I64 : ACCY_I32;
+    uint64_t count = workload_elements(w), end = 0;
+    unsigned char *text = malloc(workload_text_bytes(w));
+    void *ends = text ? calloc(count + 1, accy_type_size(type)) : NULL;
+    for (uint64_t i = 0; ends && i < count; i++)
+        set_element_bits(ends, type, i + 1, end += spell(trial, i, text + end));
+    trial->input_bytes = end;
+    accy_status status = upload_new(trial, &trial->keys_in, ends, (count + 1) * accy_type_size(type), error);
+    status = status ? status : upload_new(trial, &trial->extra, text, end, error);
+    free(text);
+    free(ends);
+    return status;
 }
 
 static accy_status check_size(const struct workload *w, accy_error *error) {
@@ -97,17 +142,21 @@ accy_status trial_create(accy_context *context, const struct workload *w, struct
     uint64_t count = workload_elements(w), bytes = count * accy_type_size(w->type);
     accy_type position = workload_position_type(w);
     TRY(check_size(w, error));
-    TRY(accy_alloc(context, bytes, &trial->keys_in, error));
-    TRY(accy_alloc(context, result_capacity(w) * accy_type_size(w->type), &trial->keys_out, error));
-    TRY(accy_alloc(context, result_capacity(w) * accy_type_size(position), &trial->positions_out, error));
-    if (w->positions == AS_VALUES || (position && suits_rivals(w)))
+    TRY(accy_alloc(context, result_count(w) * accy_type_size(w->type), &trial->keys_out, error));
+    TRY(accy_alloc(context, result_count(w) * accy_type_size(position), &trial->positions_out, error));
+    if (w->positions == AS_VALUES)
         TRY(upload_ramp(trial, position, count, 1, w->n, &trial->positions_in, error));
-    if (w->rows && suits_rivals(w))
+    if (w->as_segments)
         TRY(upload_ramp(trial, ACCY_I32, w->rows + 1, w->n, UINT64_MAX, &trial->offsets, error));
+    if (w->operation == ACCY_NTH)
+        TRY(upload_new(trial, &trial->extra, &(uint64_t){w->n / 2}, sizeof(uint64_t), error));
     if (!(trial->host_keys = malloc(bytes)))
         return out_of_memory(error);
     TRY(generate_keys(trial, error));
-    return accy_upload(context, trial->keys_in, trial->host_keys, bytes, NULL, error);
+    TRY(w->operation == ACCY_MERGE ? sort_halves(trial, error) : ACCY_OK);
+    trial->input_bytes = bytes;
+    return w->as_strings ? upload_strings(trial, error)
+                         : upload_new(trial, &trial->keys_in, trial->host_keys, bytes, error);
 }
 
 static void drop_plan(struct trial *trial) {
@@ -119,8 +168,8 @@ static void drop_plan(struct trial *trial) {
 
 void trial_destroy(struct trial *trial) {
     drop_plan(trial);
-    void *buffers[] = {trial->keys_in, trial->keys_out, trial->positions_in, trial->positions_out,
-                       trial->offsets};
+    void *buffers[] = {trial->keys_in,       trial->keys_out, trial->positions_in,
+                       trial->positions_out, trial->offsets,  trial->extra};
     for (size_t i = 0; i < COUNT(buffers); i++)
         accy_free(trial->context, buffers[i]);
     free(trial->host_keys);
@@ -152,6 +201,13 @@ accy_args trial_arguments(const struct trial *trial, accy_column *keys) {
         args.begins = trial->offsets;
         args.ends = (const int32_t *)trial->offsets + 1;
     }
+    if (trial->workload.as_strings) {
+        keys->bytes = trial->extra;
+        keys->byte_count = trial->input_bytes;
+    }
+    if (problem->operation == ACCY_MERGE)
+        args.second = (const char *)trial->keys_in + args.n * accy_type_size(trial->workload.type);
+    args.ranks = problem->operation == ACCY_NTH ? trial->extra : NULL;
     args.workspace = trial->workspace;
     args.workspace_bytes = trial->workspace_bytes;
     return args;
@@ -166,7 +222,7 @@ accy_status trial_run(void *user, accy_error *error) {
 
 accy_status trial_clear(struct trial *trial, accy_error *error) {
     struct device *device = trial->context->device;
-    uint64_t count = result_capacity(&trial->workload);
+    uint64_t count = result_count(&trial->workload);
     TRY(device->ops->enter(device, error));
     accy_status status = device->ops->fill(device, trial->keys_out, 0x5a,
                                            count * accy_type_size(trial->workload.type), NULL, error);

@@ -22,8 +22,9 @@ static const struct cli_option options[] = {
     {0},
 };
 
-static const char *const defaults[] = {"u32", "i32",       "f32",        "u32-pairs", "u32-argsort", "u64",
-                                       "i64", "u64-pairs", "f64-normal", "long-rows", "topk",        NULL};
+static const char *const defaults[] = {"u32",       "i32",  "f32",       "u32-pairs",  "u32-argsort",
+                                       "u64",       "i64",  "u64-pairs", "f64-normal", "short-rows",
+                                       "long-rows", "topk", "topk-rows", "scan",       NULL};
 
 static accy_device_info device;
 
@@ -79,7 +80,7 @@ static accy_status hold_final(struct trial *trial, struct final *final, accy_err
         TRY(time_structure(trial, final->finalists[i % 2], &final->timings[i], error));
         final->seconds[i % 2] += final->timings[i].seconds / FINAL_ROUNDS;
     }
-    return trial_verify(trial, false, error);
+    return trial_verify(trial, error);
 }
 
 static accy_status enter_final(accy_tuning *tuning, struct final *final, accy_error *error) {
@@ -195,7 +196,8 @@ const struct cli_command tune_command = {
     .most_operands = UINT32_MAX,
     .summary = "Find the fastest structures on this GPU, for the other commands to use",
     .details =
-        "Times each candidate for the named workloads, or for the common sorts and top-k, at each power of "
+        "Times each candidate for the named workloads, or for the common sorts, top-k and scan, at each "
+        "power of "
         "two from 2^12 elements, or at the one size that --n, --rows or --times gives. It checks the "
         "fastest one's results, and records it where it beats the default. The table is saved after each "
         "size, and keeps what it holds for other devices, problems and sizes, those of another run at the "

@@ -88,35 +88,36 @@ struct cut {
     uint64_t row, last; /* the row's last result in order */
 };
 
-/* The checksum of the elements that the last result does not beat, less those of them that it ties with. */
-static uint64_t checksum_before_cut(const void *user, uint64_t first, uint64_t end) {
+/* The checksum of the elements up to the last result, in their stable order. */
+static uint64_t checksum_to_cut(const void *user, uint64_t first, uint64_t end) {
     const struct cut *cut = user;
     const struct results *r = cut->results;
     uint64_t sum = 0, last = result_at(r, cut->last);
     for (uint64_t i = first; i < end; i++) {
         uint64_t bits = input_at(r, cut->row, i);
         int order = reference_compare(r->key, bits, last);
-        if (order < 0 || (order == 0 && r->positions && i <= position_at(r, cut->last)))
+        if (order < 0 || (order == 0 && i <= position_at(r, cut->last)))
             sum += scramble(bits);
     }
     return sum;
 }
 
-/* With positions, the results are exactly the elements up to the last of them. Without, those that beat the
- * last must be the same. */
 static bool is_top_k(const struct results *r, uint64_t row) {
-    uint64_t first = row * r->length, end = first + r->length, sum = 0;
-    struct cut cut = {r, row, first};
-    for (uint64_t i = first; i < end; i++)
-        if (reference_compare(r->key, result_at(r, i), result_at(r, cut.last)) >= 0)
-            cut.last = i;
-    for (uint64_t i = first; i < end; i++)
-        if (r->positions || reference_compare(r->key, result_at(r, i), result_at(r, cut.last)) < 0)
-            sum += scramble(result_at(r, i));
-    bool present = r->positions;
-    for (uint64_t i = 0; !present && i < r->workload->n; i++)
-        present = input_at(r, row, i) == result_at(r, cut.last);
-    return present && sum == sum_in_parallel(r->workload->n, checksum_before_cut, &cut);
+    struct cut cut = {r, row, (row + 1) * r->length - 1};
+    uint64_t sum = 0;
+    for (uint64_t i = row * r->length; i <= cut.last; i++)
+        sum += scramble(result_at(r, i));
+    return sum == sum_in_parallel(r->workload->n, checksum_to_cut, &cut);
+}
+
+static bool is_median(const struct results *r, uint64_t row) {
+    uint64_t n = r->workload->n, below = 0, ties = 0;
+    for (uint64_t i = 0; i < n; i++) {
+        int order = reference_compare(r->key, input_at(r, row, i), result_at(r, row));
+        below += order < 0;
+        ties += order == 0;
+    }
+    return below <= n / 2 && n / 2 < below + ties;
 }
 
 /* Each part of the input takes the rows that start in it. */
@@ -124,25 +125,27 @@ static uint64_t count_wrong_rows(const void *user, uint64_t first, uint64_t end)
     const struct results *r = user;
     uint64_t wrong = 0;
     for (uint64_t row = ceil_div(first, r->workload->n); row * r->workload->n < end; row++)
-        wrong += !is_top_k(r, row);
+        wrong += !(r->workload->k ? is_top_k : is_median)(r, row);
     return wrong;
 }
 
-static accy_status check_results(const struct results *r, bool loosely, accy_error *error) {
+static accy_status check_results(const struct results *r, accy_error *error) {
     const struct workload *w = r->workload;
     uint64_t count = r->length * workload_rows(w), wrong = 0;
+    bool selects = w->operation == ACCY_TOP_K || w->operation == ACCY_NTH;
     if (w->operation == ACCY_SCAN)
         return (wrong = sum_in_parallel(count, count_wrong_sums, r))
                    ? mismatch(error, "%s: %" PRIu64 " sums do not follow from the one before", w->name, wrong)
                    : ACCY_OK;
     if (r->positions && (wrong = sum_in_parallel(count, count_strays, r)))
         return mismatch(error, "%s: %" PRIu64 " results are not the key at their position", w->name, wrong);
-    if (!loosely && (wrong = sum_in_parallel(count, count_inversions, r)))
+    if ((wrong = sum_in_parallel(count, count_inversions, r)))
         return mismatch(error, "%s: %" PRIu64 " results are out of order", w->name, wrong);
-    if (w->operation == ACCY_SORT && !r->positions && sum_in_parallel(count, checksum_difference, r))
+    if (!selects && !r->positions && sum_in_parallel(count, checksum_difference, r))
         return mismatch(error, "%s: the results are not the keys that went in", w->name);
-    if (w->operation == ACCY_TOP_K && (wrong = sum_in_parallel(workload_elements(w), count_wrong_rows, r)))
-        return mismatch(error, "%s: the results of %" PRIu64 " rows are not their top k", w->name, wrong);
+    if (selects && (wrong = sum_in_parallel(workload_elements(w), count_wrong_rows, r)))
+        return mismatch(error, "%s: the results of %" PRIu64 " rows are not the ones asked for", w->name,
+                        wrong);
     return ACCY_OK;
 }
 
@@ -152,21 +155,20 @@ static accy_status fetch(const struct trial *trial, const void *device, uint64_t
     return *host ? accy_download(trial->context, *host, device, bytes, NULL, error) : out_of_memory(error);
 }
 
-accy_status trial_verify(const struct trial *trial, bool loosely, accy_error *error) {
+accy_status trial_verify(const struct trial *trial, accy_error *error) {
     const struct workload *w = &trial->workload;
     bool top_k = w->operation == ACCY_TOP_K;
     accy_key key = {sizeof key, w->type, top_k, .end_bit = 8 * accy_type_size(w->type),
                     .function_type = w->type};
-    struct results r = {w, &key, top_k ? w->k : w->n, trial->host_keys};
+    struct results r = {w, &key, workload_results(w), trial->host_keys};
     uint64_t count = r.length * workload_rows(w);
     accy_status status = ACCY_OK;
-    loosely &= top_k;
     if (w->positions != ONLY_INDICES)
         status = fetch(trial, trial->keys_out, count * accy_type_size(w->type), &r.keys, error);
-    if (!status && w->positions && !loosely)
+    if (!status && w->positions)
         status = fetch(trial, trial->positions_out, count * accy_type_size(workload_position_type(w)),
                        &r.positions, error);
-    status = status ? status : check_results(&r, loosely, error);
+    status = status ? status : check_results(&r, error);
     free(r.keys);
     free(r.positions);
     return status;

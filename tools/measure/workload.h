@@ -5,16 +5,14 @@
 #include <accy/accy.h>
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* How a run tells where each result came from. A payload is its element's position in the row. */
 enum positions { NO_POSITIONS, AS_VALUES, AS_INDICES, ONLY_INDICES };
 
 struct workload {
     const char *name;
-    accy_operation operation; /* a top-k is of the largest, and a scan is an exclusive sum */
+    /* A top-k is of the largest, a scan is an exclusive sum, a merge is of the array's halves, and an nth is
+     * the element at n / 2. */
+    accy_operation operation;
     accy_type type;
     uint32_t distribution;
     enum positions positions;
@@ -23,7 +21,12 @@ struct workload {
     uint64_t k;
     bool as_segments;    /* only the device knows where the rows start */
     bool wide_positions; /* 64 bits, not 32 */
+    bool by_comparator;
+    /* A key's bytes are letters. Its string has `prefix` shared bytes, those letters, and up to 8 more. */
+    bool as_strings;
+    uint32_t prefix;
 };
+enum { LONGEST_TAIL = 8 };
 
 /* NULL past the last, or if there is none. */
 const struct workload *workload_at(uint32_t index);
@@ -32,6 +35,10 @@ const struct workload *workload_find(const char *name);
 struct workload workload_scaled(const struct workload *workload, double factor);
 uint64_t workload_rows(const struct workload *workload);
 uint64_t workload_elements(const struct workload *workload);
+/* In each row. */
+uint64_t workload_results(const struct workload *workload);
+/* An upper bound on the bytes of all strings. */
+uint64_t workload_text_bytes(const struct workload *workload);
 /* ACCY_NONE without positions. */
 accy_type workload_position_type(const struct workload *workload);
 /* The problem points to `key`. */
@@ -41,13 +48,15 @@ accy_args workload_shape(const struct workload *workload);
 /* The bytes of one read of the inputs and one write of the results. */
 uint64_t workload_traffic(const struct workload *workload);
 
-/* A workload's buffers on a device. Rivals run on the same ones. */
+/* A workload's buffers on a device. */
 struct trial {
     struct workload workload;
     accy_context *context;
     void *host_keys;
     void *keys_in, *keys_out, *positions_in, *positions_out;
-    void *offsets; /* the rows + 1 boundaries, as i32 */
+    void *offsets;        /* the rows + 1 boundaries, as i32 */
+    void *extra;          /* the text of strings, or the rank of an nth */
+    uint64_t input_bytes; /* of the keys, or of that text */
     accy_plan *plan;
     void *workspace;
     uint64_t workspace_bytes;
@@ -65,15 +74,12 @@ accy_status trial_run(void *user, accy_error *error);
 accy_args trial_arguments(const struct trial *trial, accy_column *keys);
 /* Spoils the results, so that a run that writes nothing cannot pass on those of the last. */
 accy_status trial_clear(struct trial *trial, accy_error *error);
-/* Checks the results in linear time. With `loosely`, a top-k is only its keys, in any order. */
-accy_status trial_verify(const struct trial *trial, bool loosely, accy_error *error);
+/* Checks the results in linear time. */
+accy_status trial_verify(const struct trial *trial, accy_error *error);
 
 /* Calls `work` on consecutive parts of [0, count), from several threads, and adds up what it returns. The
  * parts are the same on every machine. */
 uint64_t sum_in_parallel(uint64_t count, uint64_t (*work)(const void *user, uint64_t first, uint64_t end),
                          const void *user);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -47,7 +47,7 @@ static accy_status record_runs(struct trial *trial, struct profile *profile, uin
         if (profile->count > MAX_STAGES)
             return fail(error, ACCY_ERR_ARGUMENT, "a profile holds at most %d stages", MAX_STAGES);
     }
-    return trial_verify(trial, false, error);
+    return trial_verify(trial, error);
 }
 
 static void print_title(const struct trial *trial) {

@@ -49,7 +49,8 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
     bool is_wide =
         is_free && !segments && total_bytes(problem) == 8 && writes_keys(problem) && !problem->function.build;
     uint32_t most = is_wide ? policy_of(p)->scan.wide_threads : MOST_THREADS_FOR_TWO_TURNS;
-    uint32_t threads = (uint32_t)option_or(problem, OPTION_SCAN_THREADS, most), run = run_length(problem);
+    uint64_t tuned = is_free ? option_or(problem, OPTION_SCAN_EXACT_THREADS, most) : most;
+    uint32_t threads = (uint32_t)option_or(problem, OPTION_SCAN_THREADS, tuned), run = run_length(problem);
     uint32_t items = threads > most || (is_free && segments) ? run : MOST_TURNS * run;
     uint64_t packed = min_u64(option_value(problem, OPTION_SCAN_PACKED_UP_TO), WARP_SIZE * run);
     bool works_on_nothing = port_type(problem, PORT_TOTALS, 0) || problem->offset_type;
@@ -66,7 +67,7 @@ static void describe(accy_pipeline *p, const accy_problem *problem) {
 }
 
 #define SUMMARY "one pass with look-back between tiles; short rows share warps"
-#define SCAN_OPTIONS TAKES(OPTION_SCAN_THREADS, OPTION_SCAN_PACKED_UP_TO)
+#define SCAN_OPTIONS TAKES(OPTION_SCAN_THREADS, OPTION_SCAN_EXACT_THREADS, OPTION_SCAN_PACKED_UP_TO)
 
 const struct structure scan_structure = {"auto", SUMMARY, ACCY_SCAN, describe, SCAN_OPTIONS};
 const struct structure reduce_structure = {"auto", SUMMARY, ACCY_REDUCE, describe, SCAN_OPTIONS};

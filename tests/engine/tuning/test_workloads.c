@@ -4,12 +4,11 @@
 
 /* On the oracle, the trial's buffers are host memory. */
 static void assert_spoiling_shows(const struct trial *trial, void *results, accy_type type) {
-    uint64_t count =
-        workload_rows(&trial->workload) * (trial->workload.k ? trial->workload.k : trial->workload.n);
-    for (uint64_t i = 0; i < count; i += count / 2 - 1) {
+    uint64_t count = workload_rows(&trial->workload) * workload_results(&trial->workload);
+    for (uint64_t i = 0; i<count; i += count> 3 ? count / 2 - 1 : 1) {
         uint64_t right = element_bits(results, type, i);
         set_element_bits(results, type, i, right ^ 1);
-        assert_status(trial_verify(trial, false, &error), ACCY_ERR_FAULT, trial->workload.name);
+        assert_status(trial_verify(trial, &error), ACCY_ERR_FAULT, trial->workload.name);
         set_element_bits(results, type, i, right);
     }
 }
@@ -21,14 +20,13 @@ static void check_workload(struct workload w) {
     assert_ok(trial_create(context, &w, &trial, &error));
     assert_ok(trial_plan(&trial, NULL, &error));
     assert_ok(trial_run(&trial, &error));
-    assert_ok(trial_verify(&trial, false, &error));
-    assert_ok(trial_verify(&trial, true, &error));
+    assert_ok(trial_verify(&trial, &error));
     if (w.positions != ONLY_INDICES)
         assert_spoiling_shows(&trial, trial.keys_out, w.type);
     if (w.positions)
         assert_spoiling_shows(&trial, trial.positions_out, workload_position_type(&w));
     assert_ok(trial_clear(&trial, &error));
-    assert_status(trial_verify(&trial, true, &error), ACCY_ERR_FAULT, w.name);
+    assert_status(trial_verify(&trial, &error), ACCY_ERR_FAULT, w.name);
     trial_destroy(&trial);
 }
 

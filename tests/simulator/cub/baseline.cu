@@ -1,12 +1,12 @@
 // Runs one CUB call on uniform random input, verifies it and prints its temporary bytes.
 // Usage: cub_baseline CASE N [ARG], where ARG is the row count (segmented) or k (topk).
-// Built against CCCL 3.2 or later it also has the topk case; -DONLY_TOPK leaves out the rest.
+// Built against CCCL 3.2 or later it also has the topk and merge cases; -DONLY_NEWER leaves out the rest.
 #include <functional>
 #include <map>
 
 #include "util.cuh"
 
-#ifndef ONLY_TOPK
+#ifndef ONLY_NEWER
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
@@ -97,8 +97,24 @@ size_t selectOdd(int n, int) {
 #endif
 
 #if __has_include(<cub/device/device_topk.cuh>)
-#define HAVE_TOPK
+#define HAVE_NEWER
+#include <cub/device/device_merge.cuh>
+#include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_topk.cuh>
+
+// A merge of the two halves, or else a merge sort.
+template <bool Halves> size_t merging(int n, int) {
+    auto h = uniform<uint32_t>(n);
+    if (Halves)
+        std::sort(h.begin(), h.begin() + n / 2), std::sort(h.begin() + n / 2, h.end());
+    Dev<uint32_t> in(h), out(n);
+    cuda::std::less<uint32_t> less;
+    size_t temp = Halves ? CUB(DeviceMerge::MergeKeys, in.p, n / 2, in.p + n / 2, n - n / 2, out.p, less)
+                         : CUB(DeviceMergeSort::SortKeysCopy, in.p, out.p, n, less);
+    std::sort(h.begin(), h.end());
+    failures += out.get() != h;
+    return temp;
+}
 
 // The k largest keys, in no particular order.
 size_t topk(int n, int k) {
@@ -119,7 +135,7 @@ size_t topk(int n, int k) {
 
 int main(int argc, char **argv) {
     const std::map<std::string, std::function<size_t(int, int)>> cases = {
-#ifndef ONLY_TOPK
+#ifndef ONLY_NEWER
         {"keys-u32", [](int n, int) { return sortKeys(uniform<uint32_t>(n)); }},
         {"keys-f32", [](int n, int) { return sortKeys(uniform<float>(n)); }},
         {"keys-u64", [](int n, int) { return sortKeys(uniform<uint64_t>(n)); }},
@@ -138,8 +154,10 @@ int main(int argc, char **argv) {
         {"reduce", reduce},
         {"select", selectOdd},
 #endif
-#ifdef HAVE_TOPK
+#ifdef HAVE_NEWER
         {"topk", topk},
+        {"merge", merging<true>},
+        {"merge-sort", merging<false>},
 #endif
     };
     if (argc < 3 || !cases.count(argv[1])) {
