@@ -49,6 +49,9 @@ static void check_each_bucket_size(struct checker *checker) {
                                   .n = 20000};
     struct sort_case counted = {{.structure = HYBRID AS_LARGE_TILES ",recount_up_to=5000,chained=0"},
                                 .n = 20000};
+    struct sort_case live = {
+        {.structure = HYBRID ",threads=256,items=18", .count_type = ACCY_I32}, .n = 9600, .count = 9600};
+    check_buckets(checker, live, 4800, 1);     /* more tiles than the count alone would make */
     check_buckets(checker, argsort, 150, 1);   /* crowded on chip */
     check_buckets(checker, argsort, 150, 100); /* mostly by copies */
     check_buckets(checker, in_place, 2800, 2); /* a piece each */

@@ -190,8 +190,10 @@ static accy_val place_by_digits(const struct radix *r, const struct piece *piece
     return tried;
 }
 
-static void finish_piece(const struct radix *r, struct route route, accy_val varying, accy_val top) {
+static void finish_piece(const struct radix *r, struct route route) {
     accy_builder *b = r->b;
+    accy_val varying = accy_and(b, accy_load(b, control_words(r), CONTROL_VARYING), HAS_TWINS - 1);
+    accy_val top = accy_load(b, control_words(r), CONTROL_TOP);
     struct piece piece = {route.tile.count, staged_tile(r, ACCY_U64),
                           .selector = varying_selector(r, varying)};
     piece.origins = accy_shared(b, "origins", ACCY_U16, CAPACITY);
@@ -225,25 +227,22 @@ static void finish_piece(const struct radix *r, struct route route, accy_val var
     }
 }
 
-/* A piece lies between two cuts. It is no piece if they are in the wrong order, or too far apart. */
+/* A piece lies between two cuts, unless they are in the wrong order or too far apart. A block takes the two
+ * that start in a window, of which the first is seldom one. */
 void onesweep_finish_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
     accy_builder_min_blocks(b, 2);
-    accy_val bounds = accy_param(b, "bounds", ACCY_U32, ACCY_READ), control = control_words(&r);
-    accy_val windows = accy_load(b, control, CONTROL_WINDOWS);
-    ACCY_GUARD_DO (b, accy_lt(b, accy_block(b), windows)) {
-        accy_val varying = accy_and(b, accy_load(b, control, CONTROL_VARYING), HAS_TWINS - 1);
-        accy_val top = accy_load(b, control, CONTROL_TOP);
+    accy_val bounds = accy_param(b, "bounds", ACCY_U32, ACCY_READ), cut = accy_mul(b, accy_block(b), 2);
+    ACCY_LOOP (b, &cut, 1) {
+        accy_while(b, accy_lt(b, accy_div(b, cut, 2), accy_load(b, control_words(&r), CONTROL_WINDOWS)));
         struct route route = route_in_output(&r);
-        ACCY_FOLD (b, window, accy_block(b), windows, accy_blocks(b), NULL, 0) {
-            ACCY_FOLD (b, cut, accy_mul(b, window, 2), accy_fma(b, window, 2, 2), 1, NULL, 0) {
-                route.tile.first = accy_load_as(b, bounds, cut, ACCY_READ_ONLY);
-                route.tile.count = accy_sub(b, accy_load_as(b, bounds, accy_add(b, cut, 1), ACCY_READ_ONLY),
-                                            route.tile.first);
-                ACCY_GUARD_DO (b, accy_lt(b, accy_sub(b, route.tile.count, 1), CAPACITY)) {
-                    finish_piece(&r, route, varying, top);
-                }
-            }
+        route.tile.first = accy_load_as(b, bounds, cut, ACCY_READ_ONLY);
+        route.tile.count =
+            accy_sub(b, accy_load_as(b, bounds, accy_add(b, cut, 1), ACCY_READ_ONLY), route.tile.first);
+        ACCY_GUARD_DO (b, accy_lt(b, accy_sub(b, route.tile.count, 1), CAPACITY)) {
+            finish_piece(&r, route);
         }
+        cut = accy_add(b, accy_add(b, cut, 1),
+                       accy_mul(b, accy_and(b, cut, 1), accy_mul(b, accy_sub(b, accy_blocks(b), 1), 2)));
     }
 }

@@ -198,7 +198,9 @@ void onesweep_histogram_body(accy_builder *b, const accy_instance *instance) {
     if (r.settings->hybrid) {
         of_buckets = accy_ne(b, accy_param(b, "of_buckets", ACCY_U32, ACCY_SCALAR), 0);
         accy_val has_top = accy_ne(b, accy_load(b, control_words(&r), CONTROL_TOP), 0);
-        has_work = accy_and(b, has_work, accy_or(b, has_top, accy_not(b, of_buckets)));
+        accy_val is_needed = accy_le(b, accy_block(b), accy_load(b, control_words(&r), CONTROL_LISTED));
+        has_work = accy_or(b, accy_and(b, of_buckets, accy_and(b, has_top, is_needed)),
+                           accy_and(b, accy_not(b, of_buckets), has_work));
     }
     ACCY_GUARD_DO (b, has_work) {
         count_digits(&r, of_buckets);

@@ -105,12 +105,14 @@ static void load_held(const struct radix *r, const struct route *route, const st
         for (uint32_t item = 0; item < r->items; item++)
             held[item] = accy_load(b, own, item * WARP_SIZE * width);
         accy_else(b);
-        /* A key's function is given only keys that exist. */
-        accy_val padding = part->column == KEYS ? accy_load(b, from, 0) : held[0];
-        for (uint32_t item = 0; item < r->items; item++) {
-            held[item] = padding;
-            ACCY_GUARD_WITH (b, holds_item(r, route->tile.count, item), &held[item], 1) {
-                held[item] = accy_load(b, own, item * WARP_SIZE * width);
+        ACCY_GUARD_WITH (b, warp_holds_any(r, route->tile.count), held, r->items) {
+            /* A key's function is given only keys that exist. */
+            accy_val padding = part->column == KEYS ? accy_load(b, from, 0) : held[0];
+            for (uint32_t item = 0; item < r->items; item++) {
+                held[item] = padding;
+                ACCY_GUARD_WITH (b, holds_item(r, route->tile.count, item), &held[item], 1) {
+                    held[item] = accy_load(b, own, item * WARP_SIZE * width);
+                }
             }
         }
     }

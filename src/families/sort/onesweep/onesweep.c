@@ -42,7 +42,8 @@ static uint64_t items_in_registers(const accy_problem *problem, uint32_t threads
     for (uint32_t p = 0; p < cargo.count; p++)
         held += registers_for(accy_type_size(cargo.parts[p].type));
     held = max_u64(held, registers_for(later_bytes(problem, settings)));
-    return (max_u64(registers, WORKING_REGISTERS) - WORKING_REGISTERS) / (held + 1);
+    uint64_t working = WORKING_REGISTERS + (settings->wide ? 8 : 0);
+    return (max_u64(registers, working) - working) / (held + 1);
 }
 
 /* Later cargoes take the first one's place, but need a byte for each element's digit. */
@@ -110,9 +111,9 @@ static void count_tiles(accy_pipeline *p, const accy_problem *problem, const str
         accy_pipeline_define(p, "followed_tiles", "n / %u", tile);
         accy_pipeline_define(p, "tiles", "followed_tiles + spans");
     } else {
-        accy_pipeline_define(p, "slots", "%u * multiprocessors", settings->blocks);
+        accy_pipeline_define(p, "wave", "multiprocessors");
         accy_pipeline_define(p, "spans", "n / %u", FINISH_CAPACITY);
-        accy_pipeline_define(p, "followed_tiles", "min(total / %u + slots, total / %u)", tile,
+        accy_pipeline_define(p, "followed_tiles", "min(total / %u + wave, total / %u)", tile,
                              (uint32_t)min_u64(tile, LEAST_TILE));
         accy_pipeline_define(p, "tiles", "followed_tiles + rows");
     }

@@ -72,17 +72,17 @@ static bool tiles_may_shorten(const struct radix *r) {
     return r->problem->layout != ACCY_SEGMENTS && !r->settings->wide && r->tile > LEAST_TILE;
 }
 
-/* `slots` blocks run at once. Tiles lose whole warps until they fill the last such wave. */
+/* A wave is a tile for each multiprocessor. Tiles lose whole warps until they fill the last wave. */
 static struct tiling tile_rows(const struct radix *r) {
     accy_builder *b = r->b;
     accy_val length = accy_cast(b, r->position, row_at(b, r->problem, accy_u64(b, 0)).length);
     accy_val rows = r->problem->layout ? accy_cast(b, ACCY_U32, scalar(b, "rows")) : accy_u32(b, 1);
     struct tiling tiling = {.length = accy_u32(b, r->tile), .row_tiles = full_tiles_in(r, length)};
     if (tiles_may_shorten(r)) {
-        accy_val slots = accy_param(b, "slots", ACCY_U32, ACCY_SCALAR);
+        accy_val wave = accy_param(b, "wave", ACCY_U32, ACCY_SCALAR);
         accy_val share = accy_u32(b, r->settings->warp_share);
-        accy_val waves = divide_up(b, accy_mul(b, accy_max(b, tiling.row_tiles, 1), rows), slots);
-        accy_val even = divide_up(b, length, accy_div(b, accy_mul(b, waves, slots), rows));
+        accy_val waves = divide_up(b, accy_mul(b, accy_max(b, tiling.row_tiles, 1), rows), wave);
+        accy_val even = divide_up(b, length, accy_div(b, accy_mul(b, waves, wave), rows));
         tiling.length = accy_mul(b, divide_up(b, accy_max(b, even, LEAST_TILE), share), share);
         tiling.row_tiles = divide_up(b, length, tiling.length);
     }
