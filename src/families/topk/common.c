@@ -86,6 +86,11 @@ static accy_val passes_sieve(accy_builder *b, const accy_problem *problem, accy_
     return accy_get(b, passes);
 }
 
+static accy_val sifted_row(accy_builder *b, accy_val round, accy_val thread) {
+    accy_val first = accy_mul(b, accy_cast(b, ACCY_U64, round), grid_threads(b));
+    return accy_add(b, first, accy_cast(b, ACCY_U64, accy_fma(b, thread, accy_blocks(b), accy_block(b))));
+}
+
 void serve_rows(accy_builder *b, const accy_instance *instance,
                 void (*serve)(accy_builder *b, const accy_instance *instance,
                               const struct elements *elements)) {
@@ -97,19 +102,20 @@ void serve_rows(accy_builder *b, const accy_instance *instance,
         return;
     }
     /* Each thread looks at one of the block's segments, so that a million short ones are soon passed. */
-    accy_val blocks = accy_cast(b, ACCY_U64, accy_blocks(b)), rows = scalar(b, "rows");
     accy_val sums = accy_shared(b, "sieve_sums", ACCY_U32, WARP_SIZE);
     accy_val finders = accy_shared(b, "finders", ACCY_U16, instance->threads);
-    ACCY_FOLD (b, first, accy_cast(b, ACCY_U64, accy_block(b)), rows, grid_threads(b), NULL, 0) {
-        accy_val passes =
-            passes_sieve(b, problem, accy_fma(b, accy_cast(b, ACCY_U64, accy_thread(b)), blocks, first));
-        accy_val count, place = block_exclusive_sum(b, accy_cast(b, ACCY_U32, passes), sums, &count);
+    ACCY_FOLD (b, round, 0, UINT32_MAX - 1, 1, NULL, 0) {
+        accy_while(b, accy_lt(b, sifted_row(b, round, accy_u32(b, 0)), scalar(b, "rows")));
+        accy_val passes = passes_sieve(b, problem, sifted_row(b, round, accy_thread(b)));
+        accy_val left, place = block_exclusive_sum(b, accy_cast(b, ACCY_U32, passes), sums, &left);
         ACCY_GUARD_DO (b, passes) {
             accy_store(b, finders, place, accy_thread(b));
         }
         accy_barrier(b);
-        ACCY_FOLD (b, i, 0, count, 1, NULL, 0) {
-            accy_val index = accy_fma(b, accy_cast(b, ACCY_U64, accy_load(b, finders, i)), blocks, first);
+        ACCY_LOOP (b, &left, 1) {
+            accy_while(b, accy_ne(b, left, 0));
+            left = accy_sub(b, left, 1);
+            accy_val index = sifted_row(b, round, accy_load(b, finders, left));
             serve(b, instance, &(struct elements){problem, top_row_at(b, problem, index)});
         }
     }
@@ -119,13 +125,17 @@ accy_val part_count(accy_builder *b, const accy_instance *instance) {
     accy_val parts = scalar(b, "parts");
     if (!(instance->variant & LISTED))
         return parts;
-    accy_val seats = accy_max(b, seat_count(b, instance), 1);
+    accy_val seats = seat_count(b, instance);
     return accy_min(b, parts, accy_div(b, scalar(b, "most_tasks"), seats));
 }
 
 accy_val task_count(accy_builder *b, const accy_instance *instance) {
-    accy_val seats = seat_count(b, instance);
-    return accy_mul(b, seats, part_count(b, instance));
+    accy_val count = seat_count(b, instance);
+    /* An empty roster is usual, and should not cost a division. */
+    ACCY_GUARD_WITH (b, accy_ne(b, count, 0), &count, 1) {
+        count = accy_mul(b, count, part_count(b, instance));
+    }
+    return count;
 }
 
 struct task task_at(accy_builder *b, const accy_instance *instance, accy_val task) {

@@ -218,8 +218,9 @@ void stage_searches(accy_pipeline *p, const accy_problem *problem, uint32_t vari
                          "max(least_parts, min(min(n / %u, 4 * multiprocessors), %u * multiprocessors / %s))",
                          LEAST_PART_TILES * SEARCH_TILE, segments ? 16 : 4, variant ? "1" : "rows");
     accy_pipeline_define(p, "tasks", "min(seats * parts, most_tasks)");
-    accy_pipeline_define(p, "room", "seats ? max(seats * min(n, %u), total / %u) : 0", LEAST_ROOM,
-                         ELEMENTS_PER_CANDIDATE);
+    /* A roster is seldom full, and its seats share what there is. */
+    accy_pipeline_define(p, "room", "seats ? max(%s * min(n, %u), total / %u) : 0",
+                         variant ? "min(seats, 8)" : "seats", LEAST_ROOM, ELEMENTS_PER_CANDIDATE);
     accy_pipeline_define(p, "search_count", "seats * %u", at_once);
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "searches", ACCY_U64, "search_count * %u",
                          search_cells(problem));

@@ -17,6 +17,10 @@ enum {
     MOST_SEARCHES = 4
 };
 
+/* 2^32 over the golden ratio: its multiples spread evenly, and in no order that an input is likely to share.
+ */
+#define GOLDEN_RATIO 0x9e3779b9u
+
 /* The ranks of a row that share their passes. */
 static inline uint32_t searches_at_once(const accy_problem *problem) {
     return problem->operation == ACCY_NTH && score_words(problem) <= 2 ? MOST_SEARCHES : 1;

@@ -60,9 +60,6 @@ void stage_results(accy_pipeline *p, const accy_problem *problem);
 
 /* ---- In a kernel ---- */
 
-/* 2^32 over it: its multiples spread evenly, and in no order that an input is likely to share. */
-#define GOLDEN_RATIO 0x9e3779b9u
-
 static inline accy_val scalar_u32(accy_builder *b, const char *name) {
     return accy_param(b, name, ACCY_U32, ACCY_SCALAR);
 }

@@ -1,5 +1,5 @@
-/* Short rows: a team of lanes holds a row in its registers, and takes out the best element k times, or closes
- * in on each rank by random pivots. */
+/* Short rows: a team of lanes holds a row in its registers, and takes out the best element k times, or
+ * bisects for each rank. */
 #include "families/topk/topk.h"
 
 enum { THREADS = 128, MOST_ITEMS = 16, MOST_REGISTERS = 64 };
@@ -8,6 +8,14 @@ enum { THREADS = 128, MOST_ITEMS = 16, MOST_REGISTERS = 64 };
 static const struct team_shape {
     uint32_t lanes, items;
 } shapes[] = {{4, 2}, {8, 4}, {WARP_SIZE, 4}, {WARP_SIZE, 8}, {WARP_SIZE, MOST_ITEMS}};
+
+/* Each probe of a bisection is a sum over the team, so order statistics take narrower ones where they fit. */
+static struct team_shape shape_of(const accy_instance *instance) {
+    struct team_shape shape = shapes[instance->variant];
+    bool narrows = instance->problem->operation == ACCY_NTH && score_words(instance->problem) <= 2;
+    return narrows && shape.items < MOST_ITEMS / 2 ? (struct team_shape){shape.lanes / 2, shape.items * 2}
+                                                   : shape;
+}
 
 static uint32_t capacity_of(struct team_shape shape) {
     return shape.lanes * shape.items;
@@ -101,41 +109,63 @@ static accy_val sum_of_team(accy_builder *b, accy_val value, uint32_t lanes) {
     return value;
 }
 
-/* Each element that may still be the wanted one has a ticket, all different and below the greatest u32. The
- * least ticket picks the pivot. Gives the position, where the u32 rank is below the length. */
-static accy_val position_at_rank(accy_builder *b, struct team_shape shape, const struct score *scores,
-                                 accy_val rank, accy_val length) {
-    accy_val tickets[MOST_ITEMS + 1], *found = &tickets[shape.items];
-    for (uint32_t i = 0; i < shape.items; i++) {
-        accy_val position = position_of(&scores[i]);
-        accy_val ticket = accy_and(b, accy_mul(b, accy_add(b, position, 1), GOLDEN_RATIO), INT32_MAX);
-        tickets[i] = accy_select(b, accy_lt(b, accy_max(b, position, rank), length), ticket, UINT32_MAX);
-    }
-    *found = accy_u32(b, 0);
-    ACCY_LOOP (b, tickets, shape.items + 1) {
-        accy_val least = tickets[0], earlier = accy_u32(b, 0), before[MOST_ITEMS];
-        for (uint32_t i = 1; i < shape.items; i++)
-            least = accy_min(b, least, tickets[i]);
-        accy_val drawn = least_of_lanes(b, least, shape.lanes), open = accy_ne(b, drawn, UINT32_MAX);
+static accy_val count_below(accy_builder *b, struct team_shape shape, const accy_val *words, accy_val limit) {
+    accy_val count = accy_u32(b, 0);
+    for (uint32_t i = 0; i < shape.items; i++)
+        count = accy_select(b, accy_lt(b, words[i], limit), accy_add(b, count, 1), count);
+    return sum_of_team(b, count, shape.lanes);
+}
+
+/* The least of the team's words from `floor` up. */
+static accy_val least_from(accy_builder *b, struct team_shape shape, const accy_val *words, accy_val floor) {
+    accy_val least = accy_u32(b, UINT32_MAX);
+    for (uint32_t i = 0; i < shape.items; i++)
+        least = accy_select(b, accy_ge(b, words[i], floor), accy_min(b, least, words[i]), least);
+    return least_of_lanes(b, least, shape.lanes);
+}
+
+/* Bisects for the word at a rank, among those that count; the others are all ones. It tries the hint first,
+ * and stops as soon as a probe has exactly `rank` below it. `rank` becomes that among the word's equals. */
+static accy_val word_at_rank(accy_builder *b, struct team_shape shape, const accy_val *words,
+                             const accy_val *counts, accy_val hint, accy_val *rank) {
+    accy_val complement = accy_u32(b, UINT32_MAX), zero = accy_u32(b, 0);
+    for (uint32_t i = 0; i < shape.items; i++)
+        complement = accy_select(b, counts[i], accy_min(b, complement, accy_not(b, words[i])), complement);
+    accy_val first = least_from(b, shape, words, zero),
+             last = accy_not(b, least_of_lanes(b, complement, shape.lanes));
+    accy_var low = accy_variable(b, first), high = accy_variable(b, last), below = accy_variable(b, zero);
+    accy_var probe = accy_variable(b, accy_min(b, accy_max(b, hint, first), last));
+    ACCY_LOOP (b, NULL, 0) {
+        accy_val from = accy_get(b, low), to = accy_get(b, high), at = accy_get(b, probe);
+        accy_val open = accy_and(b, accy_lt(b, from, to), accy_ne(b, accy_get(b, below), *rank));
         accy_while(b, accy_any(b, open));
-        struct score pivot = worst_score(b, scores->words);
-        for (uint32_t i = 0; i < shape.items; i++)
-            pivot = select_score(b, accy_eq(b, tickets[i], drawn), scores[i], &pivot);
-        for (uint32_t w = 0; w < pivot.words; w++)
-            pivot.word[w] = least_of_lanes(b, pivot.word[w], shape.lanes);
-        for (uint32_t i = 0; i < shape.items; i++) {
-            before[i] = scores_before(b, &scores[i], &pivot);
-            earlier = accy_add(b, earlier, accy_cast(b, ACCY_U32, before[i]));
-        }
-        earlier = sum_of_team(b, earlier, shape.lanes);
-        accy_val hit = accy_eq(b, earlier, rank), lies_before = accy_lt(b, rank, earlier);
-        for (uint32_t i = 0; i < shape.items; i++) {
-            accy_val drops = accy_or(b, accy_xor(b, before[i], lies_before), accy_eq(b, tickets[i], drawn));
-            tickets[i] = accy_select(b, accy_or(b, drops, hit), UINT32_MAX, tickets[i]);
-        }
-        *found = accy_select(b, open, position_of(&pivot), *found);
+        accy_val count = count_below(b, shape, words, at),
+                 rises = accy_and(b, open, accy_le(b, count, *rank));
+        from = accy_select(b, rises, at, from);
+        to = accy_select(b, accy_xor(b, open, rises), accy_sub(b, at, 1), to);
+        accy_set(b, below, accy_select(b, rises, count, accy_get(b, below)));
+        accy_set(b, low, from);
+        accy_set(b, high, to);
+        accy_set(b, probe, accy_sub(b, to, accy_shr(b, accy_sub(b, to, from), 1)));
     }
-    return *found;
+    *rank = accy_sub(b, *rank, accy_get(b, below));
+    return least_from(b, shape, words, accy_get(b, low));
+}
+
+/* Word by word. The hint is for the first. */
+static struct score score_at_rank(accy_builder *b, struct team_shape shape, const struct score *scores,
+                                  accy_val rank, accy_val hint) {
+    struct score found = {scores->words};
+    accy_val ties[MOST_ITEMS] = {{0}}, words[MOST_ITEMS] = {{0}};
+    for (uint32_t w = 0; w < found.words; w++) {
+        for (uint32_t i = 0; i < shape.items; i++) {
+            ties[i] = w ? accy_and(b, ties[i], accy_eq(b, words[i], found.word[w - 1]))
+                        : accy_ne(b, position_of(&scores[i]), UINT32_MAX);
+            words[i] = w ? accy_select(b, ties[i], scores[i].word[w], UINT32_MAX) : scores[i].word[w];
+        }
+        found.word[w] = word_at_rank(b, shape, words, ties, w ? accy_u32(b, UINT32_MAX) : hint, &rank);
+    }
+    return found;
 }
 
 static void find_ranks(accy_builder *b, const accy_problem *problem, struct team_shape shape,
@@ -144,12 +174,19 @@ static void find_ranks(accy_builder *b, const accy_problem *problem, struct team
              length = accy_cast(b, ACCY_U32, row->length);
     struct score scores[MOST_ITEMS];
     load_row(b, problem, shape, row, member, scores);
+    accy_var last_rank = accy_variable(b, length), last_word = accy_variable(b, accy_u32(b, 0));
     ACCY_FOLD (b, slot, accy_u64(b, 0), scalar(b, "k"), 1, NULL, 0) {
         accy_val rank = accy_cast(b, ACCY_U32, accy_min(b, rank_at(b, problem, row, slot), row->length));
-        accy_val position = position_at_rank(b, shape, scores, rank, length);
+        /* One probe mostly finds the same rank again, the next one or the last. */
+        accy_val step = accy_sub(b, rank, accy_get(b, last_rank));
+        accy_val hint =
+            accy_select(b, accy_le(b, step, 1), accy_add(b, accy_get(b, last_word), step), UINT32_MAX);
+        struct score found = score_at_rank(b, shape, scores, rank, hint);
+        accy_set(b, last_rank, rank);
+        accy_set(b, last_word, found.word[0]);
         ACCY_GUARD_DO (b, accy_and(b, present, accy_eq(b, member, 0))) {
             ACCY_GUARD_DO (b, accy_lt(b, rank, length)) {
-                write_result(b, problem, row, slot, position, NULL);
+                write_result(b, problem, row, slot, position_of(&found), &found);
                 accy_else(b);
                 write_fill(b, problem, row, slot);
             }
@@ -159,7 +196,7 @@ static void find_ranks(accy_builder *b, const accy_problem *problem, struct team
 
 static void warp_select_body(accy_builder *b, const accy_instance *instance) {
     const accy_problem *problem = instance->problem;
-    struct team_shape shape = shapes[instance->variant];
+    struct team_shape shape = shape_of(instance);
     uint32_t teams = instance->threads / shape.lanes;
     accy_val rows = scalar(b, "rows");
     EACH_TASK (b, task, accy_div(b, accy_add(b, rows, teams - 1), teams)) {
@@ -189,10 +226,9 @@ void stage_warp_select(accy_pipeline *p, const accy_problem *problem) {
     for (uint32_t i = 0; i < shape_count(problem); i++) {
         ACCY_WHEN (p, "held >= %u && held <= %u", i ? capacity_of(shapes[i - 1]) + 1 : 0,
                    capacity_of(shapes[i])) {
-            accy_pipeline_stage(
-                p, &warp_select_family,
-                ACCY_STRUCT(accy_instance, .threads = THREADS, .variant = i, .problem = problem),
-                "grid = min(ceil(busy_rows, %u), %u)", THREADS / shapes[i].lanes, MAX_GRID);
+            const accy_instance instance = {sizeof instance, THREADS, .variant = i, .problem = problem};
+            accy_pipeline_stage(p, &warp_select_family, &instance, "grid = min(ceil(busy_rows, %u), %u)",
+                                THREADS / shape_of(&instance).lanes, MAX_GRID);
         }
     }
 }

@@ -1,6 +1,6 @@
 /* Which kernels `auto` launches, what forces each fallback, and how often the keys are read, by the oracle's
  * counters. */
-#include "families/topk/topk.h"
+#include "families/topk/search.h"
 #include "oracle/oracle.h"
 #include "selecting.h"
 
