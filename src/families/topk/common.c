@@ -125,8 +125,9 @@ accy_val part_count(accy_builder *b, const accy_instance *instance) {
     accy_val parts = scalar(b, "parts");
     if (!(instance->variant & LISTED))
         return parts;
-    accy_val seats = seat_count(b, instance);
-    return accy_min(b, parts, accy_div(b, scalar(b, "most_tasks"), seats));
+    accy_val seats = accy_cast(b, ACCY_U32, seat_count(b, instance));
+    accy_val each = accy_div(b, accy_cast(b, ACCY_U32, scalar(b, "most_tasks")), seats);
+    return accy_min(b, parts, accy_cast(b, ACCY_U64, each));
 }
 
 accy_val task_count(accy_builder *b, const accy_instance *instance) {

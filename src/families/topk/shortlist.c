@@ -21,8 +21,8 @@ struct shortlist shortlist_create(accy_builder *b, const accy_instance *instance
     list.order = accy_shared(b, "order", ACCY_U16, list.capacity);
     list.count = accy_shared(b, "entry_count", ACCY_U32, 1);
     /* 64 registers a thread are too few for wide scores, and for small blocks that sift. */
-    bool is_roomy = list.words > 3 || (instance->variant & SIFTS && instance->threads < 512);
-    accy_builder_min_blocks(b, (uint32_t)ceil_div(is_roomy ? 512 : 1024, instance->threads));
+    bool needs_more = list.words > 3 || (instance->variant & SIFTS && instance->threads < 512);
+    accy_builder_min_blocks(b, (uint32_t)ceil_div(needs_more ? 512 : 1024, instance->threads));
     return list;
 }
 

@@ -16,7 +16,7 @@ struct lists {
 static struct lists lists_of(accy_builder *b, const struct elements *elements, accy_access access) {
     struct lists lists = {score_words(elements->problem) + 1, accy_param(b, "lists", ACCY_U32, access)};
     lists.parts = accy_cast(b, ACCY_U32, scalar(b, "parts"));
-    lists.quota = scalar_u32(b, "quota");
+    lists.quota = accy_param(b, "quota", ACCY_U32, ACCY_SCALAR);
     lists.slots = accy_mul(b, lists.parts, lists.quota);
     lists.stride = accy_add(b, lists.slots, lists.parts);
     accy_val row_cells = accy_cast(b, ACCY_U64, accy_mul(b, lists.stride, lists.words));

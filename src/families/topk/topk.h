@@ -60,9 +60,6 @@ void stage_results(accy_pipeline *p, const accy_problem *problem);
 
 /* ---- In a kernel ---- */
 
-static inline accy_val scalar_u32(accy_builder *b, const char *name) {
-    return accy_param(b, name, ACCY_U32, ACCY_SCALAR);
-}
 /* By the first thread. */
 void store_once(accy_builder *b, accy_val array, uint32_t index, accy_val value);
 

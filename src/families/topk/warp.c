@@ -172,7 +172,7 @@ static void find_ranks(accy_builder *b, const accy_problem *problem, struct team
                        const struct top_row *row, accy_val present) {
     accy_val member = accy_and(b, accy_thread(b), shape.lanes - 1),
              length = accy_cast(b, ACCY_U32, row->length);
-    struct score scores[MOST_ITEMS];
+    struct score scores[MOST_ITEMS] = {{0}};
     load_row(b, problem, shape, row, member, scores);
     accy_var last_rank = accy_variable(b, length), last_word = accy_variable(b, accy_u32(b, 0));
     ACCY_FOLD (b, slot, accy_u64(b, 0), scalar(b, "k"), 1, NULL, 0) {

@@ -167,7 +167,7 @@ static struct bucket narrow_once(accy_builder *b, const struct source *source, s
     accy_barrier(b);
     visit_window(b, source, window, count_score, &census);
     struct window box = block_window(b, &census.box);
-    accy_val sizes[MOST_OWN_BUCKETS];
+    accy_val sizes[MOST_OWN_BUCKETS] = {{0}};
     uint32_t count = load_own_buckets(b, sizes);
     struct bucket bucket = find_bucket(b, sizes, count, wanted);
     *window = narrow_window(b, window, &census.scale, bucket.index, &box);
