@@ -79,6 +79,11 @@ static accy_status launch(struct device *device, struct module *module, uint32_t
     tally.operations++;
     return ACCY_OK;
 }
+static void launched(struct device *device, void *stream) {
+}
+static uint32_t share(struct device *device, void *stream) {
+    return MULTIPROCESSORS;
+}
 #pragma GCC diagnostic pop
 /* NOLINTEND(misc-unused-parameters) */
 
@@ -91,7 +96,9 @@ static const struct device_ops idle_ops = {.enter = enter,
                                            .fill = fill,
                                            .load = emit,
                                            .unload = unload,
-                                           .launch = launch};
+                                           .launch = launch,
+                                           .launched = launched,
+                                           .share = share};
 
 static double cpu_seconds(void) {
     struct timespec now;
