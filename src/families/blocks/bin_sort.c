@@ -12,12 +12,11 @@ enum {
     VECTOR = 4,
     MAX_OWN_BINS = 8,
     LEVEL_BITS = 18, /* of a distance, to scale it to a bin in 32 bits */
-    MAX_KNOTS = 64,
     CROWD = 32,      /* in one bin: knots cost less than ranking these */
     HOPELESS = 512,  /* and the network less than these */
     PLACE_BITS = 16, /* of a spot */
     HELD_REGISTERS = 48,
-    SMALL_ARRAYS_BYTES = 2560
+    SMALL_ARRAYS_BYTES = 1536
 };
 
 struct entry make_entry(accy_builder *b, accy_val code, accy_val position) {
@@ -342,26 +341,37 @@ static accy_val count_evenly(const struct sorter *s, const struct entry bounds[2
     return some_bin_exceeds(b, all_spots, CROWD);
 }
 
-/* Sorts evenly spaced entries by counting. The bounds take the place of the least, and follow the greatest.
- */
-static struct entries sort_knots(const struct sorter *s, const struct entry bounds[2], uint32_t count) {
+/* About one for 64 entries, in a block that is mostly full or a quarter full. Ties around a knot share a bin,
+ * so fewer would leave larger crowds. */
+static uint32_t knot_count(const struct sorter *s) {
+    return 1u << log2_of((uint32_t)max_u64(s->threads / (s->own_bins == MAX_OWN_BINS ? 4 : 16), WARP_SIZE));
+}
+
+/* Sorts evenly spaced entries by counting, into the place of the bins. The bounds stand for the least, and
+ * follow the greatest. */
+static struct entries sort_knots(const struct sorter *s, const struct entry bounds[2]) {
     accy_builder *b = s->b;
-    struct entries knots = shared_entries(b, "knots", s->placed.wide, MAX_KNOTS + 1);
-    struct entry others[MAX_KNOTS / WARP_SIZE];
+    uint32_t count = knot_count(s);
+    struct entries knots = {{accy_view(b, s->bins, ACCY_U64), accy_slice(b, s->bins, 4 * (count + 1))},
+                            s->placed.wide};
+    struct entries drawn = entries_from(b, knots, accy_u32(b, count + 1));
     EACH_HELD (s, it) {
         store_entry(b, s->placed, it.slot, held_entry(s, it));
     }
-    clear_bins(s);
     accy_barrier(b);
-    for (uint32_t i = 0; i < count / WARP_SIZE; i++) {
-        accy_val knot = accy_add(b, accy_lane(b), i * WARP_SIZE);
-        others[i] = load_entry(b, s->placed, accy_div(b, accy_mul(b, knot, s->count), count));
+    ACCY_GUARD_DO (b, accy_lt(b, accy_thread(b), count)) {
+        accy_val slot = accy_div(b, accy_mul(b, accy_thread(b), s->count), count);
+        store_entry(b, drawn, accy_thread(b), load_entry(b, s->placed, slot));
     }
+    accy_barrier(b);
     ACCY_FOLD (b, knot, warp_index(b), count, s->threads / WARP_SIZE, NULL, 0) {
-        struct entry own = load_entry(b, s->placed, accy_div(b, accy_mul(b, knot, s->count), count));
+        struct entry own = load_entry(b, drawn, knot);
         accy_val rank = accy_u32(b, 0);
-        for (uint32_t i = 0; i < count / WARP_SIZE; i++)
-            rank = accy_add(b, rank, accy_popcount(b, accy_ballot(b, entry_before(b, others[i], own))));
+        for (uint32_t i = 0; i < count; i += WARP_SIZE) {
+            struct entry other = load_entry(b, entries_from(b, drawn, accy_lane(b)), accy_u32(b, i));
+            rank = accy_add(b, rank, accy_cast(b, ACCY_U32, entry_before(b, other, own)));
+        }
+        rank = accy_warp_sum(b, rank);
         ACCY_GUARD_DO (b, accy_and(b, accy_eq(b, accy_lane(b), 0), accy_ne(b, rank, 0))) {
             store_entry(b, knots, rank, own);
         }
@@ -374,24 +384,30 @@ static struct entries sort_knots(const struct sorter *s, const struct entry boun
     return knots;
 }
 
+/* The search is a loop over shared memory, as unrolling it would double the time to compile. */
 static accy_val count_between_knots(const struct sorter *s, const struct entry bounds[2]) {
     accy_builder *b = s->b;
-    uint32_t count = s->threads < 512 ? MAX_KNOTS / 2 : MAX_KNOTS;
-    uint32_t bits = log2_of(s->threads * s->own_bins / count);
-    struct entries knots = sort_knots(s, bounds, count);
-    accy_var all_spots = accy_variable(b, 0);
-    EACH_HELD (s, it) {
-        struct entry entry = held_entry(s, it);
+    uint32_t bits = log2_of(s->threads * s->own_bins / knot_count(s));
+    struct entries knots = sort_knots(s, bounds);
+    EACH_PLACED (s, slot) {
+        struct entry entry = load_entry(b, s->placed, slot);
         accy_val knot = accy_u32(b, 0);
-        for (uint32_t step = count / 2; step; step /= 2) {
+        for (uint32_t step = knot_count(s) / 2; step; step /= 2) {
             struct entry probe = load_entry(b, entries_from(b, knots, knot), accy_u32(b, step));
             knot = accy_select(b, entry_before(b, entry, probe), knot, accy_add(b, knot, step));
         }
         struct entry low = load_entry(b, knots, knot);
         struct entry high = load_entry(b, entries_from(b, knots, knot), accy_u32(b, 1));
-        accy_val step =
-            top_of(b, distance(s, entry, low, high), shift_for(b, distance(s, high, low, high), bits));
-        claim_for(s, it.item, accy_fma(b, knot, 1u << bits, step), all_spots);
+        accy_val shift = shift_for(b, distance(s, high, low, high), bits);
+        accy_store(b, s->bin_of, slot,
+                   accy_fma(b, knot, 1u << bits, top_of(b, distance(s, entry, low, high), shift)));
+    }
+    accy_barrier(b);
+    clear_bins(s);
+    accy_barrier(b);
+    accy_var all_spots = accy_variable(b, 0);
+    EACH_HELD (s, it) {
+        claim_for(s, it.item, accy_load(b, s->bin_of, it.slot), all_spots);
     }
     return some_bin_exceeds(b, all_spots, HOPELESS);
 }
@@ -410,7 +426,7 @@ void group_entries(struct sorter *s) {
     struct entry bounds[2];
     clear_bins(s);
     find_bounds(s, bounds);
-    accy_val crowded = accy_and(b, count_evenly(s, bounds), accy_ge(b, s->count, MAX_KNOTS));
+    accy_val crowded = accy_and(b, count_evenly(s, bounds), accy_ge(b, s->count, knot_count(s)));
     ACCY_GUARD_WITH (b, crowded, &crowded, 1) {
         crowded = count_between_knots(s, bounds);
     }

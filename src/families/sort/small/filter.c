@@ -113,10 +113,9 @@ static void sort_range(struct job *job, struct entry_var low, struct entry end) 
     }
 }
 
-static void filter_buckets_body(accy_builder *b, const accy_instance *instance) {
+static void filter_bucket(accy_builder *b, const accy_instance *instance) {
     accy_val bucket;
     struct job job = bucket_job_begin(b, instance, &bucket);
-    accy_builder_min_blocks(b, 1);
     ACCY_GUARD_DO (b, accy_lt(b, bucket, bucket_count(&job))) {
         struct entries tree = choose_splitters(&job, MAX_FILTER_BUCKETS);
         struct entry first = make_entry(b, accy_const(b, code_type(job.problem->keys), 0), accy_u32(b, 0));
@@ -129,6 +128,13 @@ static void filter_buckets_body(accy_builder *b, const accy_instance *instance) 
             }
         }
         sort_range(&job, ends[0], get_entry(b, ends[1]));
+    }
+}
+
+static void filter_buckets_body(accy_builder *b, const accy_instance *instance) {
+    accy_builder_min_blocks(b, 1);
+    ACCY_GUARD_DO (b, may_have_work(b, instance->problem)) {
+        filter_bucket(b, instance);
     }
 }
 

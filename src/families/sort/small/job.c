@@ -1,5 +1,8 @@
 #include "families/sort/small/job.h"
 
+/* Of a tile or bucket, but for the first. A launch gives each over 128 elements, and live_bits a quarter. */
+enum { LEAST_LIVE_MEAN = 32 };
+
 static accy_val launched_bits(accy_builder *b) {
     return accy_param(b, "bucket_bits", ACCY_U32, ACCY_SCALAR);
 }
@@ -11,6 +14,14 @@ static accy_val live_bits(const struct job *job) {
     accy_val halvings = accy_sub(b, accy_leading_zeros(b, job->length), accy_leading_zeros(b, capacity));
     accy_val fewer = accy_sub(b, accy_max(b, halvings, 1), 1);
     return accy_sub(b, accy_max(b, launched_bits(b), fewer), fewer);
+}
+
+accy_val may_have_work(accy_builder *b, const accy_problem *problem) {
+    if (!problem->count_type)
+        return accy_const(b, ACCY_PRED, 1);
+    accy_val count = accy_load_as(b, port(b, problem, PORT_COUNT), 0, ACCY_READ_ONLY);
+    return accy_le(b, accy_cast(b, ACCY_U64, accy_mul(b, accy_block(b), LEAST_LIVE_MEAN)),
+                   accy_cast(b, ACCY_U64, count));
 }
 
 struct job job_begin(accy_builder *b, const accy_instance *instance, accy_val row) {

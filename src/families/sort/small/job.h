@@ -24,6 +24,8 @@ struct job {
     accy_val keys, values;        /* where the row's elements are read */
     struct sorter sorter;
 };
+/* A quick test with which most blocks that a count on the device leaves idle can go. */
+accy_val may_have_work(accy_builder *b, const accy_problem *problem);
 /* For the row with this u32 number. A count on the device may leave it fewer buckets than the launch has. */
 struct job job_begin(accy_builder *b, const accy_instance *instance, accy_val row);
 /* For a launch with a block for each bucket of each row. */

@@ -124,19 +124,25 @@ static void partition_tile(struct job *job, const struct tiles *tiles, struct en
     accy_barrier(b);
 }
 
-static void partition_tiles_body(accy_builder *b, const accy_instance *instance) {
+static void partition_tiles(accy_builder *b, const accy_instance *instance) {
     accy_val blocks = accy_param(b, "row_blocks", ACCY_U32, ACCY_SCALAR), row = accy_u32(b, 0);
     if (instance->problem->layout == ACCY_ROWS)
         row = accy_div(b, accy_block(b), blocks);
     struct job job = job_begin(b, instance, row);
     struct tiles tiles = tiles_of(&job, ACCY_WRITE);
     accy_val own = accy_sub(b, accy_block(b), accy_mul(b, row, blocks));
-    accy_builder_min_blocks(b, 1);
     ACCY_GUARD_DO (b, accy_lt(b, own, tiles.count)) {
         struct entries tree = choose_splitters(&job, MAX_BUCKETS);
         ACCY_FOLD (b, tile, own, tiles.count, blocks, NULL, 0) {
             partition_tile(&job, &tiles, tree, tile);
         }
+    }
+}
+
+static void partition_tiles_body(accy_builder *b, const accy_instance *instance) {
+    accy_builder_min_blocks(b, 1);
+    ACCY_GUARD_DO (b, may_have_work(b, instance->problem)) {
+        partition_tiles(b, instance);
     }
 }
 
@@ -211,9 +217,13 @@ static void sort_piece(struct job *job, struct entries runs, const struct bucket
     accy_builder *b = job->b;
     struct sorter *s = &job->sorter;
     hold_entries(s, piece[PIECE_COUNT]);
+    /* The searches stay a loop, for the time to compile, and the loads are unrolled, so that they overlap. */
+    accy_val places = accy_view(b, s->placed.parts[0], ACCY_U32);
+    EACH_PLACED (s, slot) {
+        accy_store(b, places, slot, place_in_runs(b, bucket, accy_fma(b, slot, piece[STEP], piece[FIRST])));
+    }
     EACH_HELD (s, it) {
-        accy_val index = accy_fma(b, it.slot, piece[STEP], piece[FIRST]);
-        set_entry(b, s->held[it.item], load_entry(b, runs, place_in_runs(b, bucket, index)));
+        set_entry(b, s->held[it.item], load_entry(b, runs, accy_load(b, places, it.slot)));
     }
     group_entries(s);
     EACH_PLACED (s, slot) {
@@ -228,12 +238,11 @@ static void sort_piece(struct job *job, struct entries runs, const struct bucket
     }
 }
 
-static void sort_buckets_body(accy_builder *b, const accy_instance *instance) {
+static void sort_bucket(accy_builder *b, const accy_instance *instance) {
     uint32_t capacity = instance->threads * instance->items;
     accy_val number;
     struct job job = bucket_job_begin(b, instance, &number);
     job = with_copies(&job, ACCY_READ);
-    accy_builder_min_blocks(b, 1024 / instance->threads);
     ACCY_GUARD_DO (b, accy_lt(b, number, bucket_count(&job))) {
         struct tiles tiles = tiles_of(&job, ACCY_UPDATE);
         struct bucket bucket = measure_bucket(&job, &tiles, number);
@@ -248,6 +257,13 @@ static void sort_buckets_body(accy_builder *b, const accy_instance *instance) {
             accy_barrier(b);
             turn = accy_add(b, turn, 1);
         }
+    }
+}
+
+static void sort_buckets_body(accy_builder *b, const accy_instance *instance) {
+    accy_builder_min_blocks(b, 1024 / instance->threads);
+    ACCY_GUARD_DO (b, may_have_work(b, instance->problem)) {
+        sort_bucket(b, instance);
     }
 }
 
