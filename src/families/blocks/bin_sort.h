@@ -42,7 +42,7 @@ struct entry_var entry_variable(accy_builder *b, struct entry first);
 struct entry get_entry(accy_builder *b, struct entry_var variable);
 void set_entry(accy_builder *b, struct entry_var variable, struct entry entry);
 
-/* A block has at least 64 threads, each with at most MAX_HELD items. */
+/* Each thread has at most MAX_HELD items. */
 struct block_shape {
     uint32_t threads, items;
     uint32_t bins; /* of a thread: 4, or 8 for blocks that are mostly full */

@@ -89,11 +89,13 @@ static void one_array(void **state) {
 static void rows(void **state) {
     (void)state;
     check_choices(90, PROBLEM(ACCY_F32, .value_bytes = 4, .layout = ACCY_ROWS),
-                  CHOICES({99, 1024, "sort_rows"}, {99, 1025, "sort_long_rows:128x14"},
-                          {99, 1793, "sort_rows"}, {99, 2049, "sort_long_rows:256x14"},
-                          {99, 4096, "sort_rows"}, {16, 4096, "filter_buckets:512x4"},
-                          {16, 4097, "sort_long_rows:512x16"}, {16, 16384, "sort_long_rows:1024x16"},
-                          {15, 16384, LESSER_SAMPLE}, {16, 16385, GREATER_SAMPLE}, {128, 16385, "onesweep"}));
+                  CHOICES({99, 256, "sort_rows"}, {99, 257, "sort_long_rows:32x14"},
+                          {99, 896, "sort_long_rows:64x14"}, {99, 897, "sort_rows"},
+                          {99, 1025, "sort_long_rows:128x14"}, {99, 1793, "sort_rows"},
+                          {99, 2049, "sort_long_rows:256x14"}, {99, 4096, "sort_rows"},
+                          {16, 4096, "filter_buckets:512x4"}, {16, 4097, "sort_long_rows:512x16"},
+                          {16, 16384, "sort_long_rows:1024x16"}, {15, 16384, LESSER_SAMPLE},
+                          {16, 16385, GREATER_SAMPLE}, {128, 16385, "onesweep"}));
 }
 
 static void segments(void **state) {

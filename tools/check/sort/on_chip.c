@@ -97,7 +97,7 @@ static void check_ties_of_top_digits(struct checker *checker) {
 /* Each shape of block that sorts through bins, at both ends of its lengths. A GPU may lack the room for the
  * greater ones. */
 static void check_long_rows(struct checker *checker, uint64_t *state) {
-    static const uint64_t lengths[] = {1025, 1792, 2049, 3584, 4097, 8192, 8193, 16384};
+    static const uint64_t lengths[] = {257, 448, 513, 896, 1025, 1792, 2049, 3584, 4097, 8192, 8193, 16384};
     struct sort_case c;
     for (size_t i = 0; i < COUNT(lengths); i++) {
         random_case(&c, ACCY_ROWS, state);

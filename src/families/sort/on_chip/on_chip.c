@@ -5,8 +5,14 @@
 _Static_assert((int)NETWORK_LIMIT == TILE_SLOTS, "a row fills a tile at most");
 _Static_assert((int)MAX_HELD == TILE_ITEMS, "columns move for either sort");
 
-/* Rows take the network up to here, and beyond where they fill over 7/8 of a power of two. */
-enum { BINS_FROM = 1024, SHAPES = 4, SHAPE_FOR_SEGMENTS = 1 };
+enum {
+    SHAPES = 6,
+    /* Up to the network's limit, a shape takes the rows from just past a power of two to 7/8 of the next. */
+    LEAST_ITEMS = 8,
+    /* Segments have a launch for each shape, so they take only this one and the greatest. */
+    SHAPE_FOR_SEGMENTS = 3,
+    LONGEST_BY_NETWORK = 1024
+};
 
 /* The blocks that sort through bins, from the least. Each holds more than the last. */
 struct shapes {
@@ -15,13 +21,12 @@ struct shapes {
 };
 
 static struct shapes shapes_for(const struct policy *policy, const accy_problem *problem) {
-    static const struct block_shape wished[SHAPES] = {
-        {128, 14, ROW_BINS}, {256, 14, ROW_BINS}, {512, 16, ROW_BINS}, {1024, 16, ROW_BINS}};
     uint64_t most = option_or(problem, OPTION_ON_CHIP_UP_TO, policy->sort.on_chip_up_to);
     struct shapes shapes = {0};
     for (uint32_t i = 0; i < SHAPES && shapes.limit < most; i++) {
+        struct block_shape wished = {WARP_SIZE << i, i <= SHAPE_FOR_SEGMENTS ? 14 : 16, ROW_BINS};
         struct block_shape shape =
-            fit_bin_sort(wished[i], problem->keys, policy->shared_bytes, sizeof(uint16_t));
+            fit_bin_sort(wished, problem->keys, policy->shared_bytes, sizeof(uint16_t));
         if (capacity_of(shape) > shapes.limit) {
             shapes.of[shapes.count++] = shape;
             shapes.limit = capacity_of(shape);
@@ -57,7 +62,8 @@ static void describe_rows(accy_pipeline *p, const accy_problem *problem) {
     /* A count is checked even against a capacity of 0. */
     const char *by_network = problem->count_type ? "1" : "total";
     for (const struct block_shape *shape = shapes.of; shape < shapes.of + shapes.count; shape++) {
-        uint32_t above = (uint32_t)max_u64(served, min_u64(shape->threads * BINS_FROM / 128, NETWORK_LIMIT));
+        uint32_t above =
+            (uint32_t)max_u64(served, min_u64((uint64_t)shape->threads * LEAST_ITEMS, NETWORK_LIMIT));
         served = capacity_of(*shape);
         /* Padding costs one row no time, and each kernel costs time to prepare. */
         if (problem->layout == ACCY_FLAT && served <= NETWORK_LIMIT)
@@ -93,7 +99,7 @@ void sort_short_segments(accy_pipeline *p, const accy_problem *problem, bool lon
                                                      shapes.of[shapes.count - 1]};
     uint32_t between = capacity_of(blocks[0]), warps = TINY_THREADS / WARP_SIZE;
     bool has_long_classes = shapes.limit > NETWORK_LIMIT;
-    struct classes classes = {{BINS_FROM, between, shapes.limit}, longer_is_error};
+    struct classes classes = {{LONGEST_BY_NETWORK, between, shapes.limit}, longer_is_error};
     for (uint32_t i = 0; !has_long_classes && i < COUNT(classes.longest); i++)
         classes.longest[i] = NETWORK_LIMIT;
     /* An input that fits one block has few segments that are not tiny, and none that is too long. */
