@@ -86,7 +86,7 @@ void check_any_sort(struct checker *checker) {
             random_keys(&c, 1 + random_next(&state) % 2, &state);
         else
             random_sort_case(&c, ACCY_SORT, &state);
-        c.problem.structure = random_next(&state) % 2 ? NULL : "auto,small_up_to=8194";
+        c.problem.structure = random_next(&state) % 2 ? NULL : "auto,small_up_to=8194,on_chip_up_to=4096";
         uint64_t n = i % 3 == 0   ? random_length(ON_CHIP, &state)
                      : i % 3 == 1 ? ON_CHIP + random_next(&state) % 2
                                   : ON_CHIP + random_next(&state) % 10000;
