@@ -51,19 +51,19 @@ static const struct structure nth_ragged = {
     "ragged", ragged_summary, ACCY_NTH, describe_ragged, TAKES(OPTION_SELECT_BLOCK_UP_TO), .untuned = true};
 
 static void choose_for_rows(accy_pipeline *p, const accy_problem *problem) {
-    uint32_t split_up_to = policy_of(p)->select->split_up_to;
-    /* With few rows, a block for each would leave the device idle. */
-    accy_pipeline_define(p, "one_block", "n <= %u / (rows < multiprocessors ? 8 : 1)",
-                         block_up_to(p, problem));
-    call_when(p, problem, "one_block", "block");
-    ACCY_WHEN (p, "!one_block") {
-        if (problem->operation == ACCY_NTH) {
-            call_when(p, problem, "1", "radix");
-        } else {
-            call_when(p, problem, pipeline_text(p, "n <= %u", split_up_to), "split");
-            call_when(p, problem, pipeline_text(p, "n > %u", split_up_to), "groups");
-        }
-    }
+    bool top_k = problem->operation == ACCY_TOP_K;
+    const char *shared = top_k ? "split" : "radix";
+    uint32_t most = block_up_to(p, problem),
+             split_up_to = top_k ? policy_of(p)->select->split_up_to : LONGEST_BLOCK_ROW;
+    /* With few rows, a block for each would leave the device idle. That case has its own condition, so that
+     * the workspace is sized for few. */
+    call_when(p, problem, pipeline_text(p, "n <= (rows < multiprocessors ? %u : %u)", most / 8, most),
+              "block");
+    call_when(p, problem, pipeline_text(p, "rows < multiprocessors && n > %u && n <= %u", most / 8, most),
+              shared);
+    call_when(p, problem, pipeline_text(p, "n > %u && n <= %u", most, split_up_to), shared);
+    if (top_k)
+        call_when(p, problem, pipeline_text(p, "n > %u", split_up_to), "groups");
 }
 
 static void describe_auto(accy_pipeline *p, const accy_problem *problem) {

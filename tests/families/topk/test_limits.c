@@ -141,12 +141,25 @@ static void the_workspace_is_a_small_part_of_the_input(void **state) {
     }
 }
 
+static void many_rows_that_blocks_serve_need_little_workspace(void **state) {
+    (void)state;
+    const accy_problem nth = {sizeof nth, ACCY_NTH, &key, .layout = ACCY_ROWS};
+    const accy_args shape = {sizeof shape, .n = 40000, .rows = 100000, .k = 2};
+    accy_plan *plan = NULL;
+    uint64_t bytes = 0;
+    assert_ok(accy_plan_create(NULL, &nth, &plan, &error));
+    assert_ok(accy_plan_workspace(plan, &shape, &bytes, &error));
+    assert_in_range(bytes, 0, 256 * (170 << 10));
+    accy_plan_destroy(plan);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_k_above_n_is_refused_unless_clamped),
                                        cmocka_unit_test(a_forced_structure_names_its_limit),
                                        cmocka_unit_test(wide_ranks_have_the_documented_limits),
                                        cmocka_unit_test(a_bad_k_is_clamped_and_flagged),
                                        cmocka_unit_test(segments_may_overlap_and_bad_ones_are_empty),
-                                       cmocka_unit_test(the_workspace_is_a_small_part_of_the_input)};
+                                       cmocka_unit_test(the_workspace_is_a_small_part_of_the_input),
+                                       cmocka_unit_test(many_rows_that_blocks_serve_need_little_workspace)};
     return RUN_ON_DEVICE(tests);
 }
