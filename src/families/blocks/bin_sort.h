@@ -1,46 +1,12 @@
 /* A block's sort of entries in shared memory, for any count up to its capacity and with no padding. It counts
  * them into bins of about one each, and then ranks each within its bin.
- *
- * An entry is a key's code and its position. No two are equal, so no step has to be stable, and ties cannot
- * fill a bin. */
+ * No two entries are equal, so no step has to be stable, and ties cannot fill a bin. */
 #ifndef ACCY_BIN_SORT_H
 #define ACCY_BIN_SORT_H
 
-#include "ir/ir.h"
+#include "families/blocks/entry.h"
 
 enum { MAX_HELD = 16, RANKED_AT_ONCE = 4 };
-
-/* A u32 code and its position make one u64. A u64 code is wide, and has its position in a second part. */
-struct entry {
-    accy_val parts[2];
-    bool wide;
-};
-struct entry make_entry(accy_builder *b, accy_val code, accy_val position);
-accy_val entry_code(accy_builder *b, struct entry entry);
-accy_val entry_position(accy_builder *b, struct entry entry);
-accy_val entry_before(accy_builder *b, struct entry x, struct entry y);
-
-/* An array for each part, in shared or global memory. */
-struct entries {
-    accy_val parts[2];
-    bool wide;
-};
-struct entries shared_entries(accy_builder *b, const char *name, bool wide, uint32_t count);
-struct entries entries_from(accy_builder *b, struct entries entries, accy_val first);
-struct entry load_entry(accy_builder *b, struct entries from, accy_val index);
-void store_entry(accy_builder *b, struct entries to, accy_val index, struct entry entry);
-/* The rank of an entry whose bin has the slots from `first` up to `end`. It reads a little past both, so the
- * bins must ascend, and RANKED_AT_ONCE of last_entry follow them. */
-struct entry last_entry(accy_builder *b, bool wide);
-accy_val rank_in_bin(accy_builder *b, struct entries among, accy_val first, accy_val end, struct entry entry);
-
-struct entry_var {
-    accy_var parts[2];
-    bool wide;
-};
-struct entry_var entry_variable(accy_builder *b, struct entry first);
-struct entry get_entry(accy_builder *b, struct entry_var variable);
-void set_entry(accy_builder *b, struct entry_var variable, struct entry entry);
 
 /* Each thread has at most MAX_HELD items. */
 struct block_shape {
@@ -102,6 +68,9 @@ void group_entries(struct sorter *s);
 /* The entry at a slot of `placed`, and its rank among all. Neighbouring slots have nearby ranks. */
 struct entry rank_entry(const struct sorter *s, accy_val slot, accy_val *rank);
 #define EACH_PLACED(s, slot) ACCY_FOLD ((s)->b, slot, accy_thread((s)->b), (s)->count, (s)->threads, NULL, 0)
+/* The rank of an entry whose bin has the slots from `first` up to `end`. It reads a little past both, so the
+ * bins must ascend, and RANKED_AT_ONCE of last_entry follow them. */
+accy_val rank_in_bin(accy_builder *b, struct entries among, accy_val first, accy_val end, struct entry entry);
 
 /* The steps of group_entries, for bins of the caller's choice. A barrier must follow each of the first two.
  * After the third, `bins` holds the first slot of each bin, and then the count. */

@@ -4,6 +4,7 @@ library_sources += files(
   'codec.c',
   'collective.c',
   'compound.c',
+  'entry.c',
   'long_key.c',
   'look_back.c',
   'merge_path.c',

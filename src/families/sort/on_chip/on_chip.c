@@ -117,10 +117,11 @@ void sort_short_segments(accy_pipeline *p, const accy_problem *problem, bool lon
     ACCY_WHEN (p, "rows && listed") {
         sort_listed_by_network(p, problem, classes);
     }
-    for (uint32_t class = NETWORK_CLASSES, i = 0; class < CLASSES; class ++, i++) {
+    for (uint32_t i = 0; i < LONG_CLASSES; i++) {
+        uint32_t own_class = NETWORK_CLASSES + i;
         const char *unlisted = i ? pipeline_text(p, "n > %u", between)
                                  : pipeline_text(p, "n > %u && n <= %u", LONGEST_UNLISTED_TINY, between);
-        accy_pipeline_stage(p, &sort_long_segments_family, SHAPED(blocks[i], SETTINGS(class)),
+        accy_pipeline_stage(p, &sort_long_segments_family, SHAPED(blocks[i], SETTINGS(own_class)),
                             "class_sizes, members, grid = min(rows, listed ? %d * n / %u : (%s) * n)",
                             has_long_classes, classes.longest[i] + 1, unlisted);
     }
