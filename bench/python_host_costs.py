@@ -16,12 +16,20 @@ import torch
 from markdown_table import table
 
 CALLS = ["sort(x)", "argsort(x)", "topk(x, k)", "cumsum(x, -1)"]
+OTHER_CALLS = ["topk(learnt, k)", "sort(x, 0)", "cumsum(x, 0)", "median(x, -1)", "searchsorted(row, x)"]
 
 
-def best(call: str, module: Any, x: torch.Tensor) -> float:
-    """The least of many short timings, in microseconds, which a busy machine disturbs little."""
-    timer = timeit.Timer(f"m.{call}", globals={"m": module, "x": x, "k": min(8, x.size(-1))})
-    return min(timer.repeat(300, 50)) / 50 * 1e6
+def best(call: str, modules: list[Any], x: torch.Tensor) -> list[float]:
+    """The least of many short timings in turn, in microseconds, which a busy machine disturbs little."""
+    names = {
+        "x": x,
+        "k": min(8, x.size(-1)),
+        "learnt": x.clone().requires_grad_(),
+        "row": x.flatten().clone(),
+    }
+    timers = [timeit.Timer(f"m.{call}", globals={"m": module, **names}) for module in modules]
+    rounds = [[timer.timeit(20) / 20 * 1e6 for timer in timers] for _ in range(400)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def pass_for_gpu_tensors(accy: Any) -> None:
@@ -32,6 +40,7 @@ def pass_for_gpu_tensors(accy: Any) -> None:
         kind.gpu = 0
 
     accy._kinds.Torch.__init__ = on_cpu
+    torch.Tensor.is_cuda = True
     torch._C._cuda_getCurrentRawStream = (0).__mul__
 
 
@@ -40,12 +49,13 @@ def main() -> None:
     accy = importlib.import_module("accy")
     if "ptxsim" not in accy.device_name().lower():
         sys.exit("python_host_costs.py: put the simulator's folder in LD_LIBRARY_PATH")
-    empty = [[best(call, module, torch.empty(0)) for module in (accy.torch, torch)] for call in CALLS]
+    empty = [best(call, [accy.torch, torch], torch.empty(0)) for call in CALLS]
     pass_for_gpu_tensors(accy)
-    x, lines = torch.rand(4, 1000, dtype=torch.float64), []  # No choice has been made for this type yet.
+    x, lines = torch.rand(16, 256, dtype=torch.float64), []  # No choice has been made for this type yet.
     for call, (ours, theirs) in zip(CALLS, empty, strict=True):
-        figures = (best(call, accy.torch, x), best(call, accy, x), ours, theirs, ours / theirs)
+        figures = (*best(call, [accy.torch, accy], x), ours, theirs, ours / theirs)
         lines.append([f"`{call}`", *[f"{figure:.1f}" for figure in figures]])
+    lines += [[f"`{call}`", f"{best(call, [accy.torch], x)[0]:.1f}", *[""] * 4] for call in OTHER_CALLS]
     headings = ["Microseconds", "`accy.torch`", "`accy`", "Empty, `accy.torch`", "Empty, `torch`", "Ratio"]
     print(table(headings, lines), end="")
 

@@ -123,13 +123,17 @@ class Call:
             each if isinstance(each, int) else each.size and len(each.span()) // each.dtype.size
             for each in arguments
         ]
-        _core.kernel_run(
+        self.enqueue_kernel(
             _native.kernel(self.context, body, types, **constants),
-            self.on_host,
-            self.stream,
             (-(-threads // _ir.THREADS), *scalars),
             tuple([view.size and view.span().start for view in views]),
         )
+
+    def enqueue_kernel(self, kernel: int, scalars: tuple[int, ...], buffers: tuple[int, ...]) -> None:
+        _core.kernel_run(kernel, self.on_host, self.stream, scalars, buffers)
+
+    def enqueue_plan(self, plan: int, columns: list[dict[str, int]], args: dict[str, int]) -> None:
+        _core.plan_run(plan, self.on_host, columns, args)
 
     def copy(self, dst: View, src: View) -> View:
         if src.size and self.on_host:
@@ -220,7 +224,7 @@ class Call:
         if _core.is_preparing():
             _core.plan_prepare(plan, args)
         args["stream"] = self.stream
-        _core.plan_run(plan, self.on_host, columns, args)
+        self.enqueue_plan(plan, columns, args)
 
     def run_along(
         self, problem: Problem, inputs: Sequence[View], axis: int, outputs: dict[str, View], **args: int

@@ -201,15 +201,15 @@ def search(
         call.launch(_kernels.search_rows, places.size, *arguments, dtype=rows.dtype, **options)
 
 
-def searchsorted(call: Call, v: Any, right: bool, descending: bool, index_dtype: Any) -> Any:
+def searchsorted(call: Call, v: Any, right: bool, descending: bool, index_dtype: Any, out: Any = None) -> Any:
     rows, needles = read_alike(call, v, "v")
     if not rows.shape or (len(rows.shape) > 1 and rows.shape[:-1] != needles.shape[:-1]):
         raise ValueError(
             f"the input has shape {rows.shape}: it needs one axis, or the rows of v, {needles.shape}"
         )
-    places = call.empty(needles.shape, _index_dtype(call.kind, index_dtype))
+    places = call.output(out, needles.shape, _index_dtype(call.kind, index_dtype))
     search(call, call.dense(rows), call.dense(needles), places, right, bool(descending))
-    return call.result(places)
+    return call.result(places, out)
 
 
 def merge(call: Call, b: Any, how: Arrangement) -> Any:

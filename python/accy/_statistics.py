@@ -28,14 +28,14 @@ def _real_input(call: Call) -> View:
     return call.input
 
 
-def element_at(call: Call, axis: int, rank: int, nan_wins: bool) -> tuple[Any, Any]:
-    """The value and index at one rank of each line, with the axis kept."""
+def element_at(call: Call, axis: int, rank: int, nan_wins: bool, outs: Sequence[Any]) -> None:
+    """Writes the value and index at one rank of each line to two dense arrays, which keep the axis."""
     keys = _real_input(call)
     shape = tuple(1 if each == axis else n for each, n in enumerate(keys.shape))
     n = keys.shape[axis] if keys.shape else 1
     if not 0 <= rank < n:
         raise ValueError(f"there is no element {rank} among {n}")
-    values, indices = call.empty(shape, keys.dtype), call.empty(shape, INT64)
+    values, indices = call.output(outs[0], shape, keys.dtype), call.output(outs[1], shape, INT64)
     if nan_wins and keys.dtype.has_nan and rank < n - 1:
         axes = [*range(axis), *range(axis + 1, len(shape)), axis]
         pairs = [call.empty((*keys.transposed(axes).shape[:-1], 2), each) for each in (keys.dtype, INT64)]
@@ -46,7 +46,6 @@ def element_at(call: Call, axis: int, rank: int, nan_wins: bool) -> tuple[Any, A
         call.launch(_kernels.prefer_nan, values.size, *arguments, dtype=keys.dtype)
     else:
         _select(call, keys, axis, [rank], {"out": values, "indices": indices})
-    return call.result(values), call.result(indices)
 
 
 def _is_narrow_float(dtype: DType) -> bool:

@@ -9,11 +9,15 @@ from torch import Tensor
 from . import _core, _dtypes, _routes, _sorting, _statistics, _sums, _traced, _unique
 from ._call import OWN_DEVICE, Call, axis_index
 from ._kinds import Torch
+from ._replay import Recording, Replay
 from ._sorting import Arrangement
 
 _library = torch.library.Library("accy", "DEF")
 _kernels: dict[str, Callable[..., Any]] = {}
+_replays: dict[Any, Replay] = {}
+_MOST_REPLAYS = 1024
 ops = torch.ops.accy
+is_traced = _traced.tracing_test(torch)
 
 
 def _call(x: Tensor) -> Call:
@@ -33,11 +37,16 @@ def _define(schema: str, fake: Callable[..., Any]) -> Callable[[Callable[..., An
 # Each operator along a dimension begins with the tensor and the dimension, which is counted from 0.
 
 
+def _new(x: Tensor, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+    # PyTorch reads separate lengths sooner than a tuple.
+    return x.new_empty(*shape, dtype=dtype) if shape else x.new_empty((), dtype=dtype)
+
+
 def _like(x: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
     """Contiguous, unless the input's own layout spares a copy."""
     if dim < x.dim() - 1 and x.stride(dim) == 1:
         return torch.empty_like(x, dtype=dtype)
-    return x.new_empty(x.shape, dtype=dtype)
+    return _new(x, x.shape, dtype)
 
 
 def _sorted(x: Tensor, dim: int, *options: bool) -> tuple[Tensor, Tensor]:
@@ -50,12 +59,41 @@ def _order(x: Tensor, dim: int, *options: bool) -> Tensor:
 
 def _selected(x: Tensor, dim: int, k: int = 1, *options: bool) -> tuple[Tensor, Tensor]:
     shape = [k if axis == dim else n for axis, n in enumerate(x.shape)]
-    return x.new_empty(shape), x.new_empty(shape, dtype=torch.int64)
+    return _new(x, shape, x.dtype), _new(x, shape, torch.int64)
 
 
-def _arrange(x: Tensor, dim: int, how: Arrangement, k: int, outs: Callable[[], Any]) -> Any:
-    result = _core.direct(_routes.routes(_sorting.describe, OWN_DEVICE, *how), x, dim, k)
-    return _sorting.arrange(_call(x), dim, how, k, outs()) if result is None else result
+def _layout(x: Tensor) -> tuple[Any, ...]:
+    return x.shape, x.stride(), x.dtype, x.get_device(), x.data_ptr() % x.element_size()
+
+
+def _fill(x: Tensor, others: Sequence[Tensor], work: Callable[[Call], Any], *options: Any) -> None:
+    """`work` reads or writes the others in turn. The options and x's layout decide its launches."""
+    if not x.is_cuda or x.is_complex() or _core.is_preparing():  # A complex tensor may be lazily conjugated.
+        work(_call(x))
+    elif replay := _replays.get(key := (_layout(x), options)):
+        replay([x, *others])
+    else:
+        work(recording := Recording(x, device=OWN_DEVICE, in_operator=True))
+        if len(_replays) >= _MOST_REPLAYS:
+            _replays.clear()
+        if not recording.is_ambiguous():
+            _replays[key] = Replay(recording)
+
+
+def _arrange(x: Tensor, dim: int, how: Arrangement, k: int, make: Callable[[], Sequence[Tensor]]) -> Any:
+    if dim >= x.dim() - 1:
+        result = _core.direct(_routes.routes(_sorting.describe, OWN_DEVICE, *how), x, dim, k)
+        if result is not None:
+            return result
+    outs = make()
+    _fill(x, outs, lambda call: _sorting.arrange(call, dim, how, k, [outs[0], outs[-1]]), dim, how, k)
+    return outs if how.values else outs[0]
+
+
+def _element_at(x: Tensor, dim: int, rank: int, nan_wins: bool) -> Any:
+    outs = _selected(x, dim)
+    _fill(x, outs, lambda call: _statistics.element_at(call, dim, rank, nan_wins, outs), dim, rank, nan_wins)
+    return outs
 
 
 @_define("sort(Tensor x, int dim, bool descending, bool nan_last) -> (Tensor, Tensor)", _sorted)
@@ -65,7 +103,7 @@ def _(x: Tensor, dim: int, descending: bool, nan_last: bool) -> Any:
 
 @_define("argsort(Tensor x, int dim, bool descending, bool nan_last) -> Tensor", _order)
 def _(x: Tensor, dim: int, descending: bool, nan_last: bool) -> Any:
-    return _arrange(x, dim, Arrangement(descending, nan_last, False, True), 0, lambda: (None, _order(x, dim)))
+    return _arrange(x, dim, Arrangement(descending, nan_last, False, True), 0, lambda: [_order(x, dim)])
 
 
 @_define(
@@ -79,22 +117,25 @@ def _(x: Tensor, dim: int, k: int, largest: bool, in_order: bool, nan_last: bool
 
 @_define("kthvalue(Tensor x, int dim, SymInt k) -> (Tensor, Tensor)", lambda x, dim, k: _selected(x, dim))
 def _(x: Tensor, dim: int, k: int) -> Any:
-    return _statistics.element_at(_call(x), dim, k - 1, nan_wins=False)
+    return _element_at(x, dim, k - 1, nan_wins=False)
 
 
 @_define("median(Tensor x, int dim) -> (Tensor, Tensor)", _selected)
 def _(x: Tensor, dim: int) -> Any:
-    return _statistics.element_at(_call(x), dim, (x.size(dim) - 1) // 2 if x.dim() else 0, nan_wins=True)
+    return _element_at(x, dim, (x.size(dim) - 1) // 2 if x.dim() else 0, nan_wins=True)
 
 
 def _summed(x: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
-    return x.new_empty(x.shape, dtype=dtype)
+    return _new(x, x.shape, dtype)
 
 
 @_define("cumsum(Tensor x, int dim, ScalarType dtype) -> Tensor", _summed)
 def _(x: Tensor, dim: int, dtype: torch.dtype) -> Any:
     sums = _core.direct(_routes.routes(_sums.describe, OWN_DEVICE, dtype), x, dim, 0)
-    return _sums.cumsum(_call(x), dim, dtype, _summed(x, dim, dtype)) if sums is None else sums
+    if sums is None:
+        sums = _summed(x, dim, dtype)
+        _fill(x, [sums], lambda call: _sums.cumsum(call, dim, dtype, sums), dim, dtype)
+    return sums
 
 
 def _distinct(
@@ -116,7 +157,7 @@ def _(x: Tensor, dim: int | None, index: bool, inverse: bool, counts: bool, equa
 
 
 def _places(rows: Tensor, needles: Tensor, right: bool, descending: bool, dtype: torch.dtype) -> Tensor:
-    return needles.new_empty(needles.shape, dtype=dtype)
+    return _new(needles, needles.shape, dtype)
 
 
 @_define(
@@ -124,7 +165,17 @@ def _places(rows: Tensor, needles: Tensor, right: bool, descending: bool, dtype:
     _places,
 )
 def _(rows: Tensor, needles: Tensor, right: bool, descending: bool, dtype: torch.dtype) -> Any:
-    return _sorting.searchsorted(_call(rows), needles, right, descending, dtype)
+    places, options = _places(rows, needles, right, descending, dtype), (right, descending, dtype)
+    if needles.dtype != rows.dtype or needles.get_device() != rows.get_device():
+        raise TypeError("the two tensors must have one type and one device")
+    _fill(
+        rows,
+        [needles, places],
+        lambda call: _sorting.searchsorted(call, needles, *options, places),
+        _layout(needles),
+        options,
+    )
+    return places
 
 
 def _note_indices(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -132,8 +183,8 @@ def _note_indices(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tenso
     ctx.shape, ctx.dim, ctx.options = inputs[0].shape, inputs[1], len(inputs) - 1
 
 
-def _scatter_back(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-    return gradient.new_zeros(ctx.shape).scatter(ctx.dim, ctx.saved_tensors[0], gradient), *[
+def _scatter_back(ctx: Any, gradient: Tensor, _: Tensor | None) -> tuple[Tensor | None, ...]:
+    return gradient.new_zeros(ctx.shape).scatter_(ctx.dim, ctx.saved_tensors[0], gradient), *[
         None
     ] * ctx.options
 
@@ -160,6 +211,21 @@ class _Cumsum(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *options: None) -> Any:
         return run("cumsum", tangent, ctx.dim, ctx.total)
+
+
+class _Eager(torch.autograd.Function):  # type: ignore[misc]
+    """An operator that moves elements, where only autograd is watching. It spares the dispatcher's time."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, *args: Any) -> Any:
+        results = _kernels[args[-1]](x, *args[:-1])
+        _note_indices(ctx, (x, *args), results)
+        ctx.set_materialize_grads(False)
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor | None, _: None) -> Any:
+        return (None,) * (1 + ctx.options) if gradient is None else _scatter_back(ctx, gradient, None)
 
 
 def _no_derivative(ctx: Any, gradients: list[Tensor]) -> None:
@@ -206,8 +272,8 @@ torch.library.register_vmap("accy::searchsorted", _batched_search, lib=_library)
 
 def run(name: str, x: Tensor, *args: Any) -> Any:
     """Calls an operator, or where nothing would notice, its kernel."""
-    traced = _traced.is_traced_tensor(torch, x) or x.is_meta
-    if not traced and not (name == "searchsorted" and _traced.is_traced_tensor(torch, args[0])):
+    traced = is_traced(x) or x.is_meta
+    if not traced and not (name == "searchsorted" and is_traced(args[0])):
         return _kernels[name](x, *args)
     if _traced.is_transformed(torch) and (x.is_floating_point() or x.is_complex()):
         if name in _MOVING:
@@ -215,6 +281,8 @@ def run(name: str, x: Tensor, *args: Any) -> Any:
             return x.gather(args[0], indices), indices
         if name == "cumsum":
             return _Cumsum.apply(x, *args)
+    if name in _MOVING and x.requires_grad and not (is_traced(x.detach()) or x.is_meta):
+        return _Eager.apply(x, *args, name)
     return getattr(ops, name)(x, *args)
 
 

@@ -14,36 +14,40 @@ def is_transformed(torch: Any) -> Any:
     return torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
 
 
-def is_traced_tensor(torch: Any, x: Any, merely_unusual: bool = True) -> Any:
-    """Whether PyTorch's dispatcher must see the call. Every call pays for this, so it calls no helper.
+@functools.cache
+def tracing_test(torch: Any, merely_unusual: bool = True) -> Callable[[Any], Any]:
+    """Tells whether PyTorch's dispatcher must see a call. Every call runs the test, so it looks little up.
 
-    The first test comes first because torch.compile cannot follow the others. A subclass, a pending negation
-    or a mode that only watches, as torch.set_default_device does, is merely unusual: its memory can be read.
+    A subclass, a pending negation, or a mode that only watches, as torch.set_default_device does, is merely
+    unusual: the tensor's memory can still be read.
     """
-    state = torch._C
-    return (
-        torch.compiler.is_dynamo_compiling()
-        or (
-            merely_unusual
-            and (
-                (type(x) is not torch.Tensor and type(x) is not torch.nn.Parameter)
-                or state._has_torch_function_unary(x)
-                or x.is_neg()
-            )
-        )
-        or (x.requires_grad and state.is_grad_enabled())
-        or state._len_torch_dispatch_stack()
-        or state._is_tracing()
-        or state._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
+    state, forward_ad, plain = torch._C, torch.autograd.forward_ad, (torch.Tensor, torch.nn.Parameter)
+    is_compiling, is_watched = torch.compiler.is_dynamo_compiling, state._has_torch_function_unary
+    modes, is_tracing, transforms = (
+        state._len_torch_dispatch_stack,
+        state._is_tracing,
+        state._are_functorch_transforms_active,
     )
+
+    def is_traced(x: Any) -> Any:
+        return (
+            is_compiling()  # First, because torch.compile cannot follow the rest.
+            or (merely_unusual and (type(x) not in plain or is_watched(x) or x.is_neg()))
+            or (x.requires_grad and state.is_grad_enabled())
+            or modes()
+            or is_tracing()
+            or transforms()
+            or forward_ad._current_level >= 0
+        )
+
+    return is_traced
 
 
 def operators(x: Any) -> Any:
     """The module that serves the plain functions for a traced array, or None for any other."""
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     if torch is not None and isinstance(x, torch.Tensor):
-        if is_traced_tensor(torch, x) or x.is_meta:
+        if torch.compiler.is_dynamo_compiling() or tracing_test(torch)(x) or x.is_meta:
             from . import _torch_operators
 
             return _torch_operators
@@ -58,7 +62,7 @@ def refuse(x: Any) -> None:
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     if torch is not None and isinstance(x, torch.Tensor):
         is_wrapper = type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-        traced = is_wrapper or is_traced_tensor(torch, x, merely_unusual=False)
+        traced = is_wrapper or tracing_test(torch, merely_unusual=False)(x)
     else:
         traced = jax is not None and isinstance(x, jax.core.Tracer)
     if traced:

@@ -1,6 +1,7 @@
 """PyTorch's sorting functions, with its signatures, on accy's kernels. CPU tensors run on the oracle.
 
 Where PyTorch leaves the indices of ties open, they are those of the stable sort.
+As in PyTorch, `axis` is another name for `dim`.
 """
 
 from typing import Any
@@ -12,8 +13,8 @@ from . import _sorting, _sums
 from ._call import OWN_DEVICE
 from ._core import direct as _direct
 from ._routes import routes as _routes
+from ._torch_operators import is_traced as _is_traced
 from ._torch_operators import run as _run
-from ._traced import is_traced_tensor as _is_traced
 from ._traced import is_transformed as _is_transformed
 
 __all__ = ["argsort", "cumsum", "kthvalue", "median", "searchsorted", "sort", "topk", "unique"]
@@ -70,21 +71,31 @@ def _pair(results: _Pair, out: _Pair | None, squeezed: int | None = None) -> _Pa
 
 
 def sort(
-    input: Tensor, dim: int = -1, descending: bool = False, stable: bool = False, *, out: _Pair | None = None
+    input: Tensor,
+    dim: int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    *,
+    axis: int | None = None,
+    out: _Pair | None = None,
 ) -> return_types.sort:
-    if (
-        out is None
-        and not _is_traced(torch, input)
-        and (results := _direct(_SORT[descending], input, dim, 0))
-    ):
+    dim = dim if axis is None else axis
+    if out is None and not _is_traced(input) and (results := _direct(_SORT[descending], input, dim, 0)):
         return return_types.sort(results)
     return return_types.sort(_pair(_run("sort", input, _dimension(input, dim), descending, False), out))
 
 
 def argsort(
-    input: Tensor, dim: int = -1, descending: bool = False, stable: bool = False, *, out: Tensor | None = None
+    input: Tensor,
+    dim: int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    *,
+    axis: int | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
-    indices = None if _is_traced(torch, input) else _direct(_ARGSORT[descending], input, dim, 0)
+    dim = dim if axis is None else axis
+    indices = None if _is_traced(input) else _direct(_ARGSORT[descending], input, dim, 0)
     if indices is None:
         indices = _run("argsort", input, _dimension(input, dim), descending, False)
     return indices if out is None else _deliver(indices, out)
@@ -97,13 +108,11 @@ def topk(
     largest: bool = True,
     sorted: bool = True,
     *,
+    axis: int | None = None,
     out: _Pair | None = None,
 ) -> return_types.topk:
-    if (
-        out is None
-        and not _is_traced(torch, input)
-        and (results := _direct(_TOP_K[largest][sorted], input, dim, k))
-    ):
+    dim = dim if axis is None else axis
+    if out is None and not _is_traced(input) and (results := _direct(_TOP_K[largest][sorted], input, dim, k)):
         return return_types.topk(results)
     dim = _dimension(input, dim)
     _check_k(k, 0, input, dim)
@@ -120,15 +129,30 @@ def _reduced_dimension(x: Tensor, dim: int) -> int:
 
 
 def kthvalue(
-    input: Tensor, k: int, dim: int = -1, keepdim: bool = False, *, out: _Pair | None = None
+    input: Tensor,
+    k: int,
+    dim: int = -1,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    out: _Pair | None = None,
 ) -> return_types.kthvalue:
+    dim = dim if axis is None else axis
     dim = _reduced_dimension(input, dim)
     _check_k(k, 1, input, dim)
     return return_types.kthvalue(_pair(_run("kthvalue", input, dim, k), out, None if keepdim else dim))
 
 
-def median(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out: _Pair | None = None) -> Any:
+def median(
+    input: Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    out: _Pair | None = None,
+) -> Any:
     """The lower of the two middle values, or NaN if there is one. With `dim`, also its index."""
+    dim = dim if axis is None else axis
     if dim is not None:
         dim = _reduced_dimension(input, dim)
         return return_types.median(_pair(_run("median", input, dim), out, None if keepdim else dim))
@@ -143,8 +167,18 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
     return middle
 
 
-def cumsum(input: Tensor, dim: int, *, dtype: torch.dtype | None = None, out: Tensor | None = None) -> Tensor:
-    if dtype is None and out is None and not _is_traced(torch, input):
+def cumsum(
+    input: Tensor,
+    dim: int | None = None,
+    *,
+    axis: int | None = None,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    dim = dim if axis is None else axis
+    if dim is None:
+        raise TypeError("cumsum needs dim")
+    if dtype is None and out is None and not _is_traced(input):
         sums: Tensor | None = _direct(_CUMSUM, input, dim, 0)
         if sums is not None:
             return sums
@@ -184,19 +218,18 @@ def searchsorted(
     if side not in (None, "left", "right") or (right and side == "left"):
         raise RuntimeError(f"side is {side!r}; it must be 'left' or 'right', and agree with right")
     rows = sorted_sequence if sorter is None else sorted_sequence.gather(-1, sorter)
-    if isinstance(input, Tensor):
-        if input.device != rows.device:
-            raise RuntimeError(f"the sequence is on {rows.device}, but the values are on {input.device}")
-        common = torch.promote_types(rows.dtype, input.dtype)
-        if not input.dim() and rows.dtype != input.dtype:
-            common = (rows.new_empty(0) + input).dtype
-    else:
-        common = (rows.new_empty(0) + input).dtype
-        input = rows.new_full((), input, dtype=common)
+    if not isinstance(input, Tensor):
+        rows = rows.to((rows.new_empty(0) + input).dtype)
+        input = rows.new_full((), input)
+    elif input.device != rows.device:
+        raise RuntimeError(f"the sequence is on {rows.device}, but the values are on {input.device}")
+    elif input.dtype != rows.dtype:
+        common = (rows.new_empty(0) + input.new_empty(0 if input.dim() else ())).dtype
+        rows, input = rows.to(common), input.to(common)
     if not rows.dim() or (
         rows.dim() > 1 and not torch.jit.is_tracing() and rows.shape[:-1] != input.shape[:-1]
     ):
         raise RuntimeError("the sequence must have one dimension, or all but the last of the values'")
     dtype = torch.int32 if out_int32 else torch.int64
     right = right or side == "right"
-    return _deliver(_run("searchsorted", rows.to(common), input.to(common), right, False, dtype), out)
+    return _deliver(_run("searchsorted", rows, input, right, False, dtype), out)

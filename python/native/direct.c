@@ -122,12 +122,17 @@ static PyObject *launch(struct way *way, PyObject *x, const DLTensor *t, accy_ar
     return Py_NewRef(arrays[arrays[VALUES] ? VALUES : INDICES]);
 }
 
-/* The ways of a library are a dictionary that finds the missing ones. */
+/* In a dictionary that finds what it is missing. The first way is the quicker. */
+static PyObject *look_up(PyObject *dictionary, PyObject *key) {
+    PyObject *found = PyDict_GetItem(dictionary, key);
+    return found ? Py_NewRef(found) : PyObject_GetItem(dictionary, key);
+}
+
 static PyObject *find_way(PyObject *ways, const DLTensor *t) {
     PyObject *key =
         PyLong_FromUnsignedLongLong((uint64_t)t->device.device_id << 24 | t->device.device_type << 16 |
                                     t->dtype.bits << 8 | t->dtype.code);
-    PyObject *way = key ? PyObject_GetItem(ways, key) : NULL;
+    PyObject *way = key ? look_up(ways, key) : NULL;
     Py_XDECREF(key);
     return way;
 }
@@ -161,7 +166,7 @@ static PyObject *direct(PyObject *module, PyObject *const *args, Py_ssize_t coun
     (void)module;
     if (count != 4 || preparing)
         Py_RETURN_NONE;
-    PyObject *route = PyObject_GetItem(args[0], (PyObject *)Py_TYPE(args[1])), *result = NULL;
+    PyObject *route = look_up(args[0], (PyObject *)Py_TYPE(args[1])), *result = NULL;
     if (!route || route == Py_None)
         return route;
     bool read_only;

@@ -22,7 +22,7 @@ from device_array import cuda
 
 import accy
 import accy.torch
-from accy import _core, _kinds, _routes
+from accy import _core, _kinds, _routes, _torch_operators
 
 KEYS = np.random.default_rng(1).integers(-99, 99, (2, 20000)).astype(np.float32)  # Enough to need scratch.
 
@@ -85,6 +85,7 @@ def own_routes(monkeypatch):
 
     def forget():
         _routes.routes.cache_clear()
+        _torch_operators._replays.clear()
         for routes in (
             *accy.torch._SORT,
             *accy.torch._ARGSORT,
@@ -124,6 +125,7 @@ def cuda_torch(runtime, own_routes, monkeypatch):
     monkeypatch.setattr(_kinds.Torch, "of", classmethod(lambda cls, array: cls(0)))
     monkeypatch.setattr(_kinds.Torch, "maker", maker)
     monkeypatch.setattr(_routes, "gpu_of", lambda *device: 0)
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True, raising=False)
     monkeypatch.setattr(torch.Tensor, "new_empty", new_empty, raising=False)
     monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda gpu: runtime.streams[-1], raising=False)
     monkeypatch.setattr(torch.cuda, "current_stream", lambda gpu: runtime.streams[-1])
@@ -152,6 +154,39 @@ def test_a_tensors_call_is_captured_with_torchs_memory(runtime, cuda_torch, ours
     replay()
     np.testing.assert_array_equal(cuda_torch.get(result), numpys(KEYS))
     assert set(runtime.allocated_on) == {runtime.streams[0]}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m, x: m.sort(x, dim=1, stable=True),
+        lambda m, x: [m.argsort(x[:, :, ::2], dim=2, stable=True)],
+        lambda m, x: m.topk(x, 3, 1)[:1],
+        lambda m, x: m.median(x, 1)[:1],
+        lambda m, x: m.kthvalue(x, 2, 0)[:1],
+        lambda m, x: [m.cumsum(x, 1)],
+        lambda m, x: [m.searchsorted(m.sort(x[0]).values, x[1])],
+    ],
+    ids=["sort", "argsort", "topk", "median", "kthvalue", "cumsum", "searchsorted"],
+)
+def test_a_repeated_shape_replays_its_launches(runtime, cuda_torch, monkeypatch, call):
+    first, second = KEYS[:, :900].reshape(2, 2, 50, 9).copy()
+    call(accy.torch, cuda_torch.put(first))
+    monkeypatch.delattr(accy._call.Call, "run")
+    x = cuda_torch.put(second)
+    with runtime.using(device_array.new_stream()):
+        results, replay = runtime.capture(lambda: call(accy.torch, x))
+    replay()
+    for got, want in zip(results, call(torch, torch.from_numpy(second)), strict=True):
+        np.testing.assert_array_equal(cuda_torch.get(got), want.numpy())
+
+
+def test_a_call_on_one_tensor_twice_is_not_replayed_for_two(cuda_torch):
+    x, y = cuda_torch.put(np.arange(4.0)), cuda_torch.put(np.full(4, 1.5))
+    assert [cuda_torch.get(accy.torch.searchsorted(x, each)).tolist() for each in (x, y)] == [
+        [0, 1, 2, 3],
+        [2] * 4,
+    ]
 
 
 def test_the_common_call_stays_in_c(runtime, cuda_torch, monkeypatch):

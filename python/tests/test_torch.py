@@ -104,6 +104,12 @@ def test_searchsorted(options):
         same(*[each.searchsorted(rows, values, **options, **more) for each in (accy.torch, torch)])
 
 
+def test_axis_is_another_name_for_dim():
+    x = distinct(3, 4)
+    for name, *k in [("sort",), ("argsort",), ("topk", 2), ("kthvalue", 2), ("median",), ("cumsum",)]:
+        same(*[getattr(m, name)(x, *k, axis=0) for m in (accy.torch, torch)])
+
+
 def test_out_is_resized_and_filled():
     x, values, indices = torch.tensor([3.0, 1, 2]), torch.empty(0), torch.empty(0, dtype=torch.int64)
     assert accy.torch.topk(x, 2, out=(values, indices)).values is values
@@ -277,6 +283,7 @@ def test_autograd_sees_a_change_through_out():
 
 def test_a_pending_negation_counts():
     x = (torch.tensor([3.0]) * 1j).conj().imag
+    assert accy.torch.cumsum(torch.tensor([2j]).conj(), 0).tolist() == [-2j]
     assert accy.sort(x).tolist() == accy.sort(x, key=abs).tolist() == accy.torch.cumsum(x, 0).tolist() == [-3]
 
 
