@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["ACCY_TUNING"] = "none"
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # Compiling is most of what JAX's tests cost.
 settings.register_profile(
     "quick",
     max_examples=25,

@@ -6,6 +6,7 @@ nor allocated from the driver. on_gpu.py runs the same branches with the real li
 
 import contextlib
 import ctypes
+import gc
 import itertools
 import subprocess
 import sys
@@ -63,11 +64,13 @@ class Runtime:
     def capture(self, work):
         """What the work gives, and a function that replays it."""
         stream, graph, runnable = c_void_p(self.streams[-1]), c_void_p(), c_void_p()
+        gc.disable()  # Freeing another test's device memory would spoil the capture.
         cuda("cuStreamBeginCapture_v2", stream, 0)
         try:
             results = work()
         finally:
             cuda("cuStreamEndCapture", stream, byref(graph))
+            gc.enable()
         cuda("cuGraphInstantiateWithFlags", byref(runnable), graph, c_int64(0))
         return results, lambda: cuda("cuGraphLaunch", runnable, stream)
 

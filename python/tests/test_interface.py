@@ -52,7 +52,7 @@ def test_other_threads_run_during_a_call():
             worker.join(0.001)
     finally:
         sys.setswitchinterval(interval)
-    assert "run" in callers
+    assert "enqueue_plan" in callers
 
 
 @pytest.mark.parametrize(
