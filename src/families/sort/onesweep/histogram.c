@@ -194,13 +194,17 @@ static accy_val may_have_tile(const struct radix *r) {
 
 void onesweep_histogram_body(accy_builder *b, const accy_instance *instance) {
     struct radix r = radix_begin(b, instance);
-    accy_val of_buckets = accy_const(b, ACCY_PRED, 0), has_work = may_have_tile(&r);
-    if (r.settings->hybrid) {
+    accy_val of_buckets = accy_const(b, ACCY_PRED, 0), has_work = of_buckets;
+    if (r.settings->hybrid)
         of_buckets = accy_ne(b, accy_param(b, "of_buckets", ACCY_U32, ACCY_SCALAR), 0);
-        accy_val has_top = accy_ne(b, accy_load(b, control_words(&r), CONTROL_TOP), 0);
-        accy_val is_needed = accy_le(b, accy_block(b), accy_load(b, control_words(&r), CONTROL_LISTED));
-        has_work = accy_or(b, accy_and(b, of_buckets, accy_and(b, has_top, is_needed)),
-                           accy_and(b, accy_not(b, of_buckets), has_work));
+    ACCY_GUARD_WITH (b, of_buckets, &has_work, 1) {
+        /* Even with no buckets, a block has to tell the passes so. */
+        ACCY_GUARD_WITH (b, accy_le(b, accy_block(b), accy_load(b, control_words(&r), CONTROL_LISTED)),
+                         &has_work, 1) {
+            has_work = accy_ne(b, accy_load(b, control_words(&r), CONTROL_TOP), 0);
+        }
+        accy_else(b);
+        has_work = may_have_tile(&r);
     }
     ACCY_GUARD_DO (b, has_work) {
         count_digits(&r, of_buckets);

@@ -5,6 +5,7 @@
 
 enum {
     WORKING_REGISTERS = 32, /* of a thread, beside those that hold its elements */
+    WIDE_REGISTERS = 8,     /* more, for 64-bit positions */
     LARGE_TILE = 8192,      /* from which runs are long enough to be stored one by one */
     HISTOGRAM_ITEMS = 16
 };
@@ -42,7 +43,7 @@ static uint64_t items_in_registers(const accy_problem *problem, uint32_t threads
     for (uint32_t p = 0; p < cargo.count; p++)
         held += registers_for(accy_type_size(cargo.parts[p].type));
     held = max_u64(held, registers_for(later_bytes(problem, settings)));
-    uint64_t working = WORKING_REGISTERS + (settings->wide ? 8 : 0);
+    uint64_t working = WORKING_REGISTERS + (settings->wide ? WIDE_REGISTERS : 0);
     return (max_u64(registers, working) - working) / (held + 1);
 }
 
@@ -51,7 +52,7 @@ static uint64_t items_in_room(const accy_problem *problem, uint32_t threads, uin
                               const struct radix_settings *settings) {
     uint64_t later = later_bytes(problem, settings);
     uint64_t each = max_u64(first_cargo(NULL, problem, settings).bytes, later);
-    return room / ((threads + threads / WARP_SIZE) * each + (later ? threads : 0));
+    return room / max_u64((threads + threads / WARP_SIZE) * each + (later ? threads : 0), 1);
 }
 
 static uint32_t choose_items(const accy_problem *problem, const struct policy *policy, uint32_t threads,
@@ -100,8 +101,7 @@ static accy_instance pass_instance(const accy_problem *problem, const struct pol
     "control = view(state), histograms ?= view(state + control_size), entries?, first_tiles?, varies?, " \
     "look_back?, spare_keys?, other_keys?, spare_values?, spare_indices?, other_indices?"
 
-/* Defines `spans`, the most that can be listed, `tiles`, and `followed_tiles`, which are not a span's last.
- */
+/* Defines bounds: on listed `spans`, on `tiles`, and on `followed_tiles`, which are not a span's last. */
 static void count_tiles(accy_pipeline *p, const accy_problem *problem, const struct radix_settings *settings,
                         uint32_t above) {
     uint32_t tile = settings->tile;
@@ -165,14 +165,15 @@ static void begin_sort(accy_pipeline *p, const accy_instance *instance, uint32_t
                             instance->threads);
 }
 
-/* Each block adds all its counts to the totals, so there are only enough to keep memory busy. Even with no
- * tiles, one has to look at a count in device memory to flag it. */
+/* Each block adds all its counts to the totals, so there are only enough to keep memory busy, and fewer
+ * where a count in device memory may leave them idle. Even with no tiles, one has to look at it to flag it.
+ */
 static void run_histogram(accy_pipeline *p, accy_instance instance, bool of_buckets) {
     instance.threads = RADIX;
     instance.items = HISTOGRAM_ITEMS;
     accy_pipeline_stage(p, &onesweep_histogram_family, &instance,
-                        "of_buckets ?= %d, grid = min(max(tiles, 1), 4 * multiprocessors), " BUFFERS,
-                        of_buckets);
+                        "of_buckets ?= %d, grid = min(max(tiles, 1), %d * multiprocessors), " BUFFERS,
+                        of_buckets, instance.problem->count_type ? 2 : 4);
 }
 
 static void run_passes(accy_pipeline *p, const accy_instance *instance, uint32_t first, uint32_t count) {

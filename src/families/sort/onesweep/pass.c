@@ -238,24 +238,25 @@ static void find_shifts(const struct radix *r, const struct duty *duty, struct r
 }
 
 static void sort_tile(const struct radix *r, const struct duty *duty, const struct tiling *tiling,
-                      struct route *route, accy_val index) {
+                      const struct tile *tile, accy_val index) {
     accy_builder *b = r->b;
-    const struct tile *tile = &route->tile;
+    struct route route = duty->route;
     struct cargo cargo = first_cargo(b, r->problem, r->settings);
     accy_val counters = accy_shared(b, "counters", ACCY_U32, r->threads / WARP_SIZE * RADIX);
     accy_val held[(1 + MAX_PARTS) * MAX_TILE_ITEMS], is_first = accy_eq(b, tile->number, 0);
-    route->shifts = accy_shared(b, "shifts", r->position, RADIX);
-    route->places = held;
+    route.shifts = accy_shared(b, "shifts", r->position, RADIX);
+    route.places = held;
+    route.tile = *tile;
     ACCY_GUARD_DO (b, is_first) {
-        start_span(r, tiling, route);
+        start_span(r, tiling, &route);
     }
-    load_and_rank(r, duty, route, &cargo, counters, held);
+    load_and_rank(r, duty, &route, &cargo, counters, held);
 
     accy_val count = count_in_tile(r, counters), word = look_back_word(r, tile, index);
     ACCY_GUARD_DO (b, accy_lt(b, accy_thread(b), RADIX)) {
         accy_val sum = accy_cast(b, r->position, count);
         ACCY_GUARD_WITH (b, is_first, &sum, 1) {
-            sum = accy_add(b, sum, accy_load(b, route->shifts, accy_thread(b)));
+            sum = accy_add(b, sum, accy_load(b, route.shifts, accy_thread(b)));
         }
         publish(r, tile, word, accy_select(b, is_first, duty->prefix_tag, TAG_TILE_COUNT), sum);
     }
@@ -265,10 +266,10 @@ static void sort_tile(const struct radix *r, const struct duty *duty, const stru
     ACCY_GUARD_WITH (b, warp_holds_any(r, tile->count), held, places_last ? r->items : 0) {
         for (uint32_t item = 0; item < r->items; item++)
             held[item] = place_of(r, counters, held[item]);
-        stage_cargo(r, route, &cargo, held + r->items);
+        stage_cargo(r, &route, &cargo, held + r->items);
     }
-    find_shifts(r, duty, route, word, staged, count);
-    deliver(r, route, &cargo);
+    find_shifts(r, duty, &route, word, staged, count);
+    deliver(r, &route, &cargo);
 }
 
 /* A bucket of equal keys is in order already. */
@@ -295,10 +296,9 @@ static accy_val sort_tiles(const struct radix *r, struct duty *duty, accy_val nu
         accy_val counter = accy_slice(b, control_words(r), accy_add(b, number, CONTROL_TICKETS));
         accy_val index = draw_ticket(b, counter, ACCY_RELAXED);
         accy_while(b, accy_lt(b, index, tiling.tiles));
-        struct route route = duty->route;
-        route.tile = tile_at(r, &tiling, index);
-        ACCY_GUARD_DO (b, needs_sorting(r, duty, &route.tile)) {
-            sort_tile(r, duty, &tiling, &route, index);
+        struct tile tile = tile_at(r, &tiling, index);
+        ACCY_GUARD_DO (b, needs_sorting(r, duty, &tile)) {
+            sort_tile(r, duty, &tiling, &tile, index);
         }
         taken = accy_add(b, taken, 1);
     }
