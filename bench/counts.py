@@ -25,7 +25,7 @@ ALLOWED_GROWTH = 1.05
 LARGE = 1 << 22
 GATE_ELEMENTS = 1 << 20
 # At a quarter of the size, a sort would take the small kernels.
-PASSES = "--structure onesweep"
+
 
 Counts = dict[str, float]
 Event = dict[str, Any]
@@ -36,22 +36,28 @@ class Row(NamedTuple):
     yardstick: str = ""  # the workload that it is held against, where CUB has none
     size: str = ""  # run_once's arguments, where its own size is too slow to simulate
     gate: str = ""  # those for --check
+    gate_multiprocessors: int = 132
+
+
+def large_sort(cub: str, size: str = "--n 2^18") -> Row:
+    """On a few multiprocessors, a small input takes the full tiles of a large one."""
+    return Row(cub, gate=f"{size} --structure onesweep,hybrid_from=0", gate_multiprocessors=2)
 
 
 ROWS = {
-    "u32": Row(f"keys-u32 {LARGE}", gate=PASSES),
-    "f32": Row(f"keys-f32 {LARGE}", gate=PASSES),
-    "u32-pairs": Row(f"pairs-u32 {LARGE}", gate=PASSES),
-    "u32-argsort": Row(f"pairs-u32 {LARGE}", gate=PASSES),
-    "u64": Row(f"keys-u64 {LARGE}", gate=PASSES),
-    "u64-pairs": Row(f"pairs-u64 {LARGE}", gate=PASSES),
+    "u32": large_sort(f"keys-u32 {LARGE}"),
+    "f32": large_sort(f"keys-f32 {LARGE}"),
+    "u32-pairs": large_sort(f"pairs-u32 {LARGE}"),
+    "u32-argsort": large_sort(f"pairs-u32 {LARGE}"),
+    "u64": large_sort(f"keys-u64 {LARGE}"),
+    "u64-pairs": large_sort(f"pairs-u64 {LARGE}"),
     "u64-argsort": Row(f"pairs-u64 {LARGE}", gate="--n 2^17"),
-    "i64-24bit": Row(f"keys-i64-24bit {LARGE}", gate=PASSES),
-    "f64-normal": Row(f"keys-u64 {LARGE}", gate=PASSES),
+    "i64-24bit": large_sort(f"keys-i64-24bit {LARGE}"),
+    "f64-normal": large_sort(f"keys-u64 {LARGE}"),
     "short-rows": Row(f"segmented {LARGE} 4096"),
-    "long-rows": Row(f"segmented {LARGE} 32"),
+    "long-rows": large_sort(f"segmented {LARGE} 32", "--rows 2"),
     "short-segments": Row(f"segmented {LARGE} 4096"),
-    "long-segments": Row(f"segmented {LARGE} 32"),
+    "long-segments": large_sort(f"segmented {LARGE} 32", "--rows 2"),
     "u32-1e4": Row("keys-u32 10000"),
     "u32-1e5": Row("keys-u32 100000"),
     "topk": Row(f"topk {LARGE} 100"),
@@ -149,7 +155,7 @@ def count_accy(name: str, args: argparse.Namespace) -> Counts | None:
         if getattr(args, option):
             command += [f"--{option}", getattr(args, option)]
     try:
-        output, events = simulate(args.build, command)
+        output, events = simulate(args.build, command, ROWS[name].gate_multiprocessors if gated else 132)
     except subprocess.CalledProcessError:
         return None
     shape = json.loads(output)

@@ -35,7 +35,8 @@ static void overlapping_segments_stay_within_the_buffers(void **state) {
     assert_ok(
         accy_plan_create(unchecked,
                          ACCY_STRUCT(accy_problem, .keys = ACCY_STRUCT(accy_key, ACCY_U32),
-                                     .flags = ACCY_IN_PLACE, .layout = ACCY_SEGMENTS, .index_type = ACCY_U32),
+                                     .flags = ACCY_IN_PLACE, .layout = ACCY_SEGMENTS, .index_type = ACCY_U32,
+                                     .structure = "onesweep,threads=256,items=16,runs=1"),
                          &plan, &error));
     for (uint64_t rows = 3; rows <= SEGMENTS; rows += SEGMENTS - 3) {
         struct arrays arrays = {.context = unchecked};
