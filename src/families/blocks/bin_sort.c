@@ -349,7 +349,8 @@ void group_entries(struct sorter *s) {
     struct entry bounds[2];
     clear_bins(s);
     find_bounds(s, bounds);
-    accy_val crowded = accy_and(b, count_evenly(s, bounds), accy_ge(b, s->count, knot_count(s)));
+    accy_val crowded = count_evenly(s, bounds);
+    crowded = accy_and(b, crowded, accy_ge(b, s->count, knot_count(s)));
     ACCY_GUARD_WITH (b, crowded, &crowded, 1) {
         crowded = count_between_knots(s, bounds);
     }

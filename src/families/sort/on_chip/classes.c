@@ -55,7 +55,7 @@ static void list_segments_body(accy_builder *b, const accy_instance *instance) {
         size = accy_load(b, accy_param(b, "class_sizes", ACCY_U64, ACCY_UPDATE), accy_lane(b));
     }
     accy_val class_first = accy_sub(b, warp_inclusive_sum(b, size), size);
-    accy_val rows = accy_select(b, accy_any(b, accy_ne(b, size, 0)), scalar(b, "rows"), 0);
+    accy_val has_any = accy_any(b, accy_ne(b, size, 0)), rows = accy_select(b, has_any, scalar(b, "rows"), 0);
     accy_val thread = accy_cast(b, ACCY_U64, accy_thread(b));
     ACCY_FOLD (b, batch, accy_sub(b, grid_thread(b), thread), rows, grid_threads(b), NULL, 0) {
         list_batch(b, instance, accy_add(b, batch, thread), class_first);
