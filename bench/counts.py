@@ -58,6 +58,8 @@ ROWS = {
     "long-rows": large_sort(f"segmented {LARGE} 32", "--rows 2"),
     "short-segments": Row(f"segmented {LARGE} 4096"),
     "long-segments": large_sort(f"segmented {LARGE} 32", "--rows 2"),
+    "short-rows --n 4097 --rows 64": Row(),
+    "short-segments --n 4 --rows 65536": Row(),
     "u32-1e4": Row("keys-u32 10000"),
     "u32-1e5": Row("keys-u32 100000"),
     "topk": Row(f"topk {LARGE} 100"),
@@ -148,7 +150,7 @@ def print_launches(name: str, events: list[Event], elements: int) -> None:
 
 def count_accy(name: str, args: argparse.Namespace) -> Counts | None:
     gated = args.check or args.record
-    command = [str(args.build / "bench" / "run_once"), name, "--verify"]
+    command = [str(args.build / "bench" / "run_once"), *name.split(), "--verify"]
     command += ["--most", str(GATE_ELEMENTS), *ROWS[name].gate.split()] if gated else []
     command += [] if gated or args.n else ROWS[name].size.split()
     for option in ("structure", "n", "rows", "k"):
@@ -241,7 +243,7 @@ def growths(results: dict[str, Counts]) -> list[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help="default: " + " ".join(ROWS))
+    add("workloads", nargs="*", metavar="WORKLOAD", help="default: " + ", ".join(ROWS))
     add("--build", type=Path, default=HERE.parent / "build", help="accy's build folder")
     add("--jobs", type=int, default=1, help="workloads to run at once")
     add("--launches", action="store_true", help="also print each launch and fill")
@@ -254,7 +256,7 @@ def parse_arguments() -> argparse.Namespace:
     mode("--record-cub", type=Path, metavar="DIR", help="record CUB's from the baselines' folder")
     args = parser.parse_args()
     for name in set(args.workloads) - set(ROWS):
-        parser.error(f"there is no workload {name}; there are: {' '.join(ROWS)}")
+        parser.error(f"there is no workload {name}; there are: {', '.join(ROWS)}")
     if (args.check or args.record) and (args.structure or args.n or args.rows or args.k):
         parser.error("recorded counts are of the default structure and sizes")
     return args

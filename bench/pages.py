@@ -40,13 +40,13 @@ def with_times() -> dict[Path, str]:
     }
 
 
-def measure(section: str, script: str, build: Path) -> None:
+def output_of(script: str, build: Path) -> str:
     name, *arguments = script.split()
     command = [sys.executable, "-B", str(HERE / name), *arguments, "--build", str(build)]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if done.returncode:
         sys.exit(f"{done.stdout}pages.py: bench/{script} failed")
-    PAGE.write_text(with_section(PAGE.read_text(), section, done.stdout.strip() + "\n"))
+    return done.stdout.strip() + "\n"
 
 
 def main() -> None:
@@ -55,12 +55,16 @@ def main() -> None:
     )
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="accy's build folder")
+    parser.add_argument("--record", action="store_true", help="also accept the counts, as counts.py --record")
     args = parser.parse_args()
     for part in set(args.parts) - {"times", "check", *MEASURED}:
         parser.error(f"there is no part {part}")
+    if args.record:
+        print(output_of("counts.py --record --jobs 2", args.build))
     for part in args.parts or ["times", *MEASURED]:
         for section, script in MEASURED.get(part, {}).items():
-            measure(section, script, args.build)
+            text = output_of(script, args.build)
+            PAGE.write_text(with_section(PAGE.read_text(), section, text))
         for path, text in ({} if part in MEASURED else with_times()).items():
             if part == "times":
                 path.write_text(text)

@@ -11,14 +11,12 @@ static bool spoils(const char *what) {
 
 static accy_status spoiling_run(accy_plan *plan, const accy_args *args, accy_error *error);
 
-// NOLINTBEGIN(bugprone-suspicious-include)
 #define accy_plan_run spoiling_run
 #include "../../bench/duel/checks.cpp"
 #include "../../bench/duel/inputs.cpp"
 #include "../../bench/duel/job.cpp"
 #include "../../bench/duel/main.cpp"
 #undef accy_plan_run
-// NOLINTEND(bugprone-suspicious-include)
 
 static accy_status spoiling_run(accy_plan *plan, const accy_args *args, accy_error *error) {
     accy_status status = accy_plan_run(plan, args, error);
