@@ -117,10 +117,11 @@ def frameworks(times: Times) -> str:
     parts = []
     for rival, name in FRAMEWORKS.items():
         rows = [row for row in times.rows if row.rival == rival]
+        release = f"{name} {times.about.get(rival, '')}".strip()
         slower = ", ".join(f"`{row.case}` {row.speed_up:.2f}" for row in rows if row.speed_up < 1)
         if rows:
             best = max(rows, key=lambda row: row.speed_up)
-            text = f"- accy was {score(rows, name)}. Its best was `{best.case}`, at {best.speed_up:.1f}."
+            text = f"- accy was {score(rows, release)}. Its best was `{best.case}`, at {best.speed_up:.1f}."
             parts.append(text + (f" Behind: {slower}." if slower else ""))
     return listing("From Python, with the host's cost of each call:", parts)
 

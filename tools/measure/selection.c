@@ -20,7 +20,7 @@ const struct cli_option workload_options[] = {
     {"--type", "T", "another type of key", .type = &type},
     {"--wide", NULL, "indices and payloads of 64 bits, not 32", .given = &wide},
     {"--n", "N", "another length of the array, or of a row", .number = &n, .given = &n_given},
-    {"--rows", "N", "another number of rows", .number = &rows, .given = &rows_given},
+    {"--rows", "N", "another number of rows; a merge has none", .number = &rows, .given = &rows_given},
     {"-k, --k", "N", "another k, for top-k", .number = &k, .given = &k_given},
     {"--times", "N", "this many times the elements: more rows, or a longer array", .number = &times},
     {"--least", "N", "run at each power of two from N elements up to --most", .number = &least},
@@ -54,7 +54,7 @@ static accy_status find_workload(const char *name, struct workload *w, accy_erro
     w->type = type ? type : w->type;
     w->wide_positions = wide;
     w->n = n ? n : w->n;
-    w->rows = rows ? rows : w->rows;
+    w->rows = rows && w->operation != ACCY_MERGE ? rows : w->rows;
     w->k = k && w->k ? k : w->k;
     if (k > w->n && w->k)
         return usage_error(error, "k is %" PRIu64 ", and a row of %s has %" PRIu64 " elements", k, name,
