@@ -79,6 +79,16 @@ static void check_large_tiles(struct checker *checker) {
                                                      .seed = checker->seed});
 }
 
+/* Either side of the length from which indices travel as 64 bits. */
+static void check_wide_indices(struct checker *checker) {
+    for (uint64_t n = 2399; n <= 2400; n++)
+        check_sort_case(checker, &(struct sort_case){{.structure = "onesweep,wide_from=600" AS_LARGE_TILES,
+                                                      .index_type = ACCY_I64},
+                                                     {{.type = ACCY_I16}},
+                                                     .n = n,
+                                                     .seed = checker->seed});
+}
+
 static void draw_shape(struct sort_case *c, uint64_t *lengths, uint64_t *state) {
     static const uint64_t sizes[] = {1, 1023, 1024, 1025, 2048, 5000};
     c->n = sizes[random_next(state) % COUNT(sizes)];
@@ -106,6 +116,7 @@ void check_onesweep(struct checker *checker) {
     check_group_sizes(checker);
     check_each_bucket_size(checker);
     check_large_tiles(checker);
+    check_wide_indices(checker);
     uint64_t state = checker->seed, lengths[3];
     for (uint32_t i = 0; i < (checker->effort ? 320 : 48); i++) {
         struct sort_case c;

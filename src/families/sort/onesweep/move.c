@@ -24,7 +24,7 @@ struct cargo first_cargo(accy_builder *b, const accy_problem *problem,
     if (goes_first(problem, settings, VALUES))
         add_part(&cargo, VALUES, value_unit(problem), accy_u32(b, 0));
     if (goes_first(problem, settings, INDICES))
-        add_part(&cargo, INDICES, carried_index(problem, settings), accy_u32(b, 0));
+        add_part(&cargo, INDICES, carried_index(settings), accy_u32(b, 0));
     return cargo;
 }
 
@@ -32,7 +32,7 @@ uint32_t later_bytes(const accy_problem *problem, const struct radix_settings *s
     bool values = problem->value_bytes && !goes_first(problem, settings, VALUES);
     bool indices = problem->index_type && !goes_first(problem, settings, INDICES);
     return (uint32_t)max_u64(values ? accy_type_size(value_unit(problem)) : 0,
-                             indices ? accy_type_size(carried_index(problem, settings)) : 0);
+                             indices ? accy_type_size(carried_index(settings)) : 0);
 }
 
 static uint32_t width_of(const struct radix *r, enum column column) {
@@ -48,10 +48,10 @@ static accy_val from_element(accy_builder *b, accy_val buffer, accy_val element,
 
 /* Whether the column's results are as it travels. If not, it has a second spare in the output's place. */
 static bool lives_in_output(const struct radix *r, enum column column) {
-    return column == KEYS      ? writes_keys(r->problem)
-           : column == INDICES ? accy_type_size(r->problem->index_type) ==
-                                     accy_type_size(carried_index(r->problem, r->settings))
-                               : true;
+    return column == KEYS ? writes_keys(r->problem)
+           : column == INDICES
+               ? accy_type_size(r->problem->index_type) == accy_type_size(carried_index(r->settings))
+               : true;
 }
 
 struct homes {
@@ -69,7 +69,7 @@ static struct homes homes_of(const struct radix *r, const struct tile *tile, enu
     uint32_t width = width_of(r, column);
     accy_type type = column == KEYS     ? r->key->type
                      : column == VALUES ? value_unit(r->problem)
-                                        : carried_index(r->problem, r->settings);
+                                        : carried_index(r->settings);
     struct homes homes;
     homes.spare = from_element(b, accy_param(b, names[column].spare, type, ACCY_WRITE), tile->spare, width);
     homes.in = column == INDICES ? homes.spare
@@ -404,5 +404,5 @@ void deliver(const struct radix *r, const struct route *route, const struct carg
         }
     }
     if (problem->index_type && !goes_first(problem, r->settings, INDICES))
-        send_part(r, route, (struct part){INDICES, carried_index(problem, r->settings), accy_u32(b, 0)});
+        send_part(r, route, (struct part){INDICES, carried_index(r->settings), accy_u32(b, 0)});
 }

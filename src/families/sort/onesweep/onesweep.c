@@ -123,7 +123,7 @@ static void count_tiles(accy_pipeline *p, const accy_problem *problem, const str
 static void declare_spares(accy_pipeline *p, const accy_problem *problem,
                            const struct radix_settings *settings) {
     const accy_key *key = problem->keys;
-    accy_type index = carried_index(problem, settings);
+    accy_type index = carried_index(settings);
     accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "spare_keys", key->type, "total * %u", key->fields);
     if (!writes_keys(problem))
         accy_pipeline_buffer(p, ACCY_INTERMEDIATE, "other_keys", key->type, "total * %u", key->fields);
@@ -219,13 +219,16 @@ void sort_by_passes(accy_pipeline *p, const accy_problem *problem, uint32_t abov
     uint64_t wide = option_value(problem, OPTION_PASS_WIDE_FROM), hybrid = wide;
     if (can_finish_on_chip(problem))
         hybrid = min_u64(option_or(problem, OPTION_PASS_HYBRID_FROM, policy_of(p)->hybrid_from), wide);
+    /* Tags take two bits of a position, so 32-bit indices reach four times as far. */
+    uint64_t wide_indices = accy_type_size(problem->index_type) == 8 ? 4 * wide : UINT64_MAX;
     const struct {
         const char *name;
         uint64_t least, end; /* of the lengths */
         struct radix_settings settings;
     } forms[] = {{"onesweep_narrow", 0, hybrid},
                  {"onesweep_hybrid", hybrid, wide, {.hybrid = true}},
-                 {"onesweep_wide", wide, UINT64_MAX, {.wide = true}}};
+                 {"onesweep_wide", wide, wide_indices, {.wide = true}},
+                 {"onesweep_wide_indices", wide_indices, UINT64_MAX, {.wide = true, .wide_indices = true}}};
     const char *has_work = problem->count_type ? "1" : problem->layout == ACCY_SEGMENTS ? "rows" : "total";
     for (size_t i = 0; i < COUNT(forms) && !pipeline_failed(p); i++) {
         if (forms[i].least == forms[i].end)

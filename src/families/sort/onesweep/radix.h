@@ -56,6 +56,7 @@ struct radix_settings {
     uint32_t ahead;         /* elements from a tile to the keys that it prefetches; 0 for no prefetch */
     uint32_t chained;       /* one launch runs several passes */
     uint32_t wide;          /* positions within a span are 64-bit */
+    uint32_t wide_indices;  /* and so are indices on their way */
     uint32_t hybrid;        /* MAX_TOP_DIGITS passes on the top digits come first */
     uint32_t recount_up_to; /* the longest bucket that keeps no histogram */
     uint32_t ordered;       /* keep the input order even where it cannot be seen */
@@ -161,9 +162,8 @@ struct cargo {
         accy_val unit; /* u32: which of the column's */
     } parts[MAX_PARTS];
 };
-/* Indices travel as positions, whatever their type in the result. */
-static inline accy_type carried_index(const accy_problem *problem, const struct radix_settings *settings) {
-    return settings->wide ? unsigned_type(accy_type_size(problem->index_type)) : ACCY_U32;
+static inline accy_type carried_index(const struct radix_settings *settings) {
+    return settings->wide_indices ? ACCY_U64 : ACCY_U32;
 }
 /* The keys, and what goes with them. `b` may be NULL, to learn its size. */
 struct cargo first_cargo(accy_builder *b, const accy_problem *problem, const struct radix_settings *settings);
