@@ -58,19 +58,32 @@ static bool has_word_over_number(struct record upper, struct record lower,
     return false;
 }
 
-/* Whether its numbers run 0, 1, 2, as pandas names columns, or are successive years. */
-static bool numbers_may_be_names(struct record record) {
+/* Whether its numbers run 0, 1, 2, as pandas names columns. */
+static bool counts_columns(struct record record) {
     struct number number;
-    uint64_t count = 0, first = 0, value = 0;
+    uint64_t count = 0, value = 0;
     for (struct cell cell; next_cell(&record.start, &cell);)
-        if (parse_number(cell.text, DECIMAL_POINT, &number)) {
-            if (!number.is_integer || !number_magnitude(&number, &value) || (count && value != first + count))
-                return false;
-            first = count++ ? first : value;
-        }
-    return first
-               ? count > 1 && first >= 1900 && value <= 2100
-               : record.cells > 1 && count + record.lead == record.cells && record.start.separator != BLANKS;
+        if (parse_number(cell.text, DECIMAL_POINT, &number) &&
+            (!number.is_integer || !number_magnitude(&number, &value) || value != count++))
+            return false;
+    return record.cells > 1 && count + record.lead == record.cells && record.start.separator != BLANKS;
+}
+
+/* Whether it has several numbers, and all may be years. */
+static bool has_years(struct record record) {
+    struct number number;
+    uint64_t count = 0, year = 0;
+    for (struct cell cell; next_cell(&record.start, &cell);)
+        if (parse_number(cell.text, DECIMAL_POINT, &number) &&
+            (count++, !number.is_integer || !number_magnitude(&number, &year) || year < 1800 || year > 2100))
+            return false;
+    return count > 1;
+}
+
+/* A pivot table has an empty corner above the names of its rows. */
+static bool numbers_may_be_names(struct record record, struct record next) {
+    return counts_columns(record) || (has_years(record) && !has_years(next)) ||
+           (record.lead && !next.lead && record.reach == record.cells);
 }
 
 /* R names no column above its rows' names, which it quotes if they are numbers. A bare 1,250 adds a cell too.
@@ -239,7 +252,7 @@ static accy_status check_headless(const struct table *table, const struct record
     const struct read_options *options = table->options;
     struct record second = below(first);
     bool may_be_header = has_cell(*first, true)
-                             ? numbers_may_be_names(*first) ||
+                             ? numbers_may_be_names(*first, second) ||
                                    (options->column && has_word_over_number(*first, second, options))
                              : options->may_be_text;
     if (may_be_header && second.cells && !options->no_header)

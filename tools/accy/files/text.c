@@ -98,10 +98,42 @@ static accy_status convert_cell(const struct walk *walk, struct cell cell, enum 
     return ACCY_OK;
 }
 
-/* A total whose label is missing or unknown shows by its value. A few small numbers may add up by chance. */
-static bool stands_apart(const struct walk *walk, uint64_t first_lead, uint64_t parts) {
-    return (parts > 1 && (walk->blank_line || walk->row.lead > first_lead)) ||
-           (parts > 2 && !is_number(walk->row.first));
+/* ---- Totals that show by their value ---- */
+
+struct sum {
+    double value;
+    uint64_t parts, first_lead;
+    struct record last_row; /* with a value, if that may be a total so long as no other follows */
+};
+
+/* Too loose to go by alone, since it fits Sumatra too. */
+static bool hints_at_total(struct cell label) {
+    static const char stems[] = u8"tot|sum|som|all|Σ|∑|ТОГ|тог|сег|計|计|합계|";
+    for (size_t at = 0; at < label.text.size; at++)
+        for (size_t size = 2; size <= 6 && at + size <= label.text.size; size++)
+            if (is_among((struct bytes){label.text.data + at, size}, stems))
+                return true;
+    return false;
+}
+
+static accy_status refuse_total(const struct record *row, accy_error *error) {
+    return line_error(row, error, "%s is the sum of the rows above; give %s", EXCERPT(row->wanted.text),
+                      "--skip-last 1 if it ends the file, or --totals keep");
+}
+
+/* A few small numbers may add up by chance, so the row must also stand apart. */
+static accy_status add_part(struct sum *sum, const struct walk *walk, double value, accy_error *error) {
+    const struct record *row = &walk->row;
+    bool adds_up = sum->parts > 1 && fabs(sum->value - value) < FLT_EPSILON * fabs(value);
+    bool labelled = adds_up && !is_number(row->first), indented = row->lead > sum->first_lead;
+    if (labelled ? hints_at_total(row->first) : adds_up && indented)
+        return refuse_total(row, error);
+    sum->last_row.cells = 0;
+    if (adds_up && (walk->blank_line || indented || (labelled && sum->parts > 2)))
+        sum->last_row = *row;
+    sum->first_lead = sum->parts ? sum->first_lead : row->lead;
+    sum->value += value, sum->parts += value != 0;
+    return ACCY_OK;
 }
 
 accy_status read_numbers(const struct table *table, struct arena *arena, struct ndarray *array,
@@ -119,8 +151,7 @@ accy_status read_numbers(const struct table *table, struct arena *arena, struct 
     TRY(table->missing ? ndarray_allow_nulls(array, arena, error) : ACCY_OK);
     struct walk walk = {table, table->body};
     struct cell cell;
-    double sum = 0, last = 0;
-    uint64_t first_lead = 0, parts = 0;
+    struct sum sum = {0};
     for (uint64_t i = 0; next_value(&walk, &cell); i++) {
         uint64_t bits = 0;
         if (is_missing(cell, options))
@@ -128,14 +159,10 @@ accy_status read_numbers(const struct table *table, struct arena *arena, struct 
         else
             TRY(convert_cell(&walk, cell, mark, array, &bits, error));
         set_element_bits(array->data, array->type, i, bits);
-        first_lead = i ? first_lead : walk.row.lead;
-        sum += last, parts += last != 0, last = bits_to_double(array->type, bits);
+        if (options->totals != KEEP && table->takes == ONE_COLUMN && ndarray_has(array, i))
+            TRY(add_part(&sum, &walk, bits_to_double(array->type, bits), error));
     }
-    if (options->totals != KEEP && table->takes == ONE_COLUMN && fabs(sum - last) < 1e-9 * fabs(last) &&
-        stands_apart(&walk, first_lead, parts))
-        return line_error(&walk.row, error, "%s is the sum of the rows above; give %s", EXCERPT(cell.text),
-                          "--skip-last 1 or --totals keep");
-    return ACCY_OK;
+    return sum.last_row.cells ? refuse_total(&sum.last_row, error) : ACCY_OK;
 }
 
 accy_status read_text(struct bytes bytes, const struct read_options *options, struct arena *arena,
