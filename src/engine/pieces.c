@@ -256,7 +256,8 @@ static accy_status plan_for_pieces(accy_plan *plan, accy_error *error) {
     problem.flags = ACCY_IN_PLACE;
     problem.index_type = ACCY_U32;
     problem.count_type = ACCY_NONE;
-    problem.layout = problem.layout ? ACCY_SEGMENTS : ACCY_FLAT;
+    /* A comparator takes no segments, so its rows get a batch each. */
+    problem.layout = problem.layout && !has_comparator(&problem) ? ACCY_SEGMENTS : ACCY_FLAT;
     problem.offset_type = problem.layout ? ACCY_U32 : ACCY_NONE;
     return plan_create_once(plan->registry->device, plan->registry->policy, &problem, &plan->for_pieces,
                             error);
