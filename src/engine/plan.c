@@ -155,7 +155,8 @@ accy_status accy_plan_prepare(accy_plan *plan, const accy_args *greatest, accy_e
     return accy_pipeline_prepare(plan->pipeline, &values.args, error);
 }
 
-/* A run past a limit is refused before it writes anything, so it can be tried again without the table. */
+/* A run past a limit or its workspace is refused before it writes anything, so it can be tried again without
+ * the table. A workspace that was sized with no context knows of no table. */
 static accy_status run(accy_plan *plan, const accy_args *args,
                        accy_status (*run_pipeline)(accy_pipeline *, const accy_pipeline_args *, accy_error *),
                        accy_error *error) {
@@ -165,7 +166,7 @@ static accy_status run(accy_plan *plan, const accy_args *args,
         return run_pipeline(plan->pipeline, &values.args, error);
     accy_error cause;
     accy_status status = run_pipeline(plan->pipeline, &values.args, &cause);
-    if (status == ACCY_ERR_LIMIT)
+    if (status == ACCY_ERR_LIMIT || status == ACCY_ERR_WORKSPACE)
         return run_pipeline(plan->untuned, &values.args, error);
     return status ? pass_error(error, &cause) : ACCY_OK;
 }

@@ -121,6 +121,29 @@ static void a_winner_that_needs_more_workspace_is_passed_over(void **state) {
     assert_int_equal(workspace(tuned, 1 << 20), workspace(context, 1 << 20));
 }
 
+static void a_workspace_sized_without_the_table_serves(void **state) {
+    (void)state;
+    int32_t keys[100] = {1};
+    accy_plan *plan = NULL;
+    accy_column column = {sizeof column};
+    accy_args args = {sizeof args, .n = COUNT(keys), .keys = &column};
+    race(KEY(args.n), "auto", 2000, DIGIT, 1000);
+    open_tuned();
+    args.workspace_bytes = workspace(NULL, args.n) + 1;
+    assert_true(args.workspace_bytes < workspace(tuned, args.n));
+    assert_ok(accy_alloc(tuned, args.workspace_bytes, &args.workspace, &error));
+    assert_ok(accy_alloc(tuned, 2 * sizeof keys, &column.out, &error));
+    column.in = (char *)column.out + sizeof keys;
+    assert_ok(accy_upload(tuned, (void *)column.in, keys, sizeof keys, NULL, &error));
+    assert_ok(accy_plan_create(tuned, &i32_sort, &plan, &error));
+    assert_ok(accy_plan_run(plan, &args, &error));
+    assert_ok(accy_download(tuned, keys, column.out, sizeof keys, NULL, &error));
+    assert_true(!keys[0] && keys[args.n - 1] == 1);
+    accy_plan_destroy(plan);
+    accy_free(tuned, column.out);
+    accy_free(tuned, args.workspace);
+}
+
 static void a_table_with_more_branches_than_fit_still_plans(void **state) {
     (void)state;
     const accy_problem top_k = {sizeof top_k, ACCY_TOP_K, &i32_key, .layout = ACCY_ROWS};
@@ -143,6 +166,7 @@ int main(void) {
         TEST(a_named_structure_overrules_the_table),
         TEST(winners_that_cannot_serve_give_way),
         TEST(a_winner_that_needs_more_workspace_is_passed_over),
+        TEST(a_workspace_sized_without_the_table_serves),
         TEST(a_table_with_more_branches_than_fit_still_plans),
     };
     return RUN_ON_DEVICE(tests);
