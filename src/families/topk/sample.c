@@ -24,7 +24,9 @@ struct stream {
 
 static struct stream stream_of(const struct shortlist *list, const struct elements *elements) {
     const accy_problem *problem = elements->problem;
-    struct stream s = {problem, list, &elements->row, vector_length(problem), 1, score_words(problem)};
+    /* A user's function runs as the keys are loaded, so that it never sees an empty chunk. */
+    uint32_t vector = problem->keys->function.build ? 1 : vector_length(problem);
+    struct stream s = {problem, list, &elements->row, vector, 1, score_words(problem)};
     if (s.vector > 1) {
         s.items = (uint32_t)min_u64((uint64_t)4 * s.vector, MOST_ITEMS);
         s.load_cells = vector_cells(problem);

@@ -148,6 +148,25 @@ static void a_function_does_not_run_on_a_null(void **state) {
     }
 }
 
+/* Nor may it see the zeros in the registers of a warp that has no keys. */
+static void a_function_sees_only_keys(void **state) {
+    (void)state;
+    static const char *const structures[] = {"block", "split", "groups", "radix"};
+    const accy_key key = {sizeof key, ACCY_I32, .function = {sixty_over}};
+    for (size_t i = 0; i < COUNT(structures); i++) {
+        struct selecting s;
+        selecting_begin(&s, selecting_plan((accy_problem){.keys = &key, .structure = structures[i]}),
+                        (accy_args){.n = 1001, .rows = 1, .k = 1});
+        for (size_t at = 0; at < s.args.n; at++)
+            ((int32_t *)s.keys[0]->host)[at] = at == 700 ? 61 : 1;
+        selecting_run(&s);
+        memcpy(s.indices->host, &(int32_t){700}, s.indices->bytes);
+        selecting_compare(&s);
+        selecting_end(&s);
+        accy_plan_destroy(s.plan);
+    }
+}
+
 static const accy_key largest_f32 = LARGEST(ACCY_F32);
 
 static void close_keys_overflow_no_buffer(void **state) {
@@ -231,8 +250,9 @@ static void rows_may_start_past_32_bits(void **state) {
 int main(int argc, char **argv) {
     thorough = argc > 1 && same_text(argv[1], "thorough");
     struct CMUnitTest tests[4 + COUNT(answers)] = {
-        cmocka_unit_test(a_function_does_not_run_on_a_null), cmocka_unit_test(close_keys_overflow_no_buffer),
-        cmocka_unit_test(rows_may_outnumber_65535), cmocka_unit_test(rows_may_start_past_32_bits)};
+        cmocka_unit_test(a_function_does_not_run_on_a_null), cmocka_unit_test(a_function_sees_only_keys),
+        cmocka_unit_test(close_keys_overflow_no_buffer), cmocka_unit_test(rows_may_outnumber_65535),
+        cmocka_unit_test(rows_may_start_past_32_bits)};
     for (size_t i = 0; i < COUNT(answers); i++)
         tests[4 + i] =
             (struct CMUnitTest){answers[i].name, check_answer, .initial_state = (void *)&answers[i]};
