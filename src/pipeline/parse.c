@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { MAX_PARSE_DEPTH = 64 };
@@ -220,7 +221,7 @@ bool parse_float(const char *literal, accy_type type, uint64_t *bits) {
         wide = strtod(literal, &end);
     *bits = 0;
     memcpy(bits, type == ACCY_F32 ? (void *)&narrow : (void *)&wide, accy_type_size(type));
-    bool fits = !*end && !errno;
+    bool fits = !*end && (!errno || fpclassify(narrow) == FP_SUBNORMAL || fpclassify(wide) == FP_SUBNORMAL);
     (void)fesetenv(&hosts);
     uselocale(theirs);
     if (plain)

@@ -219,6 +219,8 @@ static void scalars_may_be_negative_or_floats(void **state) {
         {ACCY_F32, "x", "x + 1", 0, 0, "cannot be a float"},
         {ACCY_I32, "x", "0.5", 0, 0, "is of i32, and cannot be 0.5"},
         {ACCY_F32, "0.5", "x", 0, 0, "is of u64, and cannot be 0.5"},
+        {ACCY_F32, "x", "1e-50", 0, 0, "is of f32, and cannot be 1e-50"},
+        {ACCY_F32, "x", "1e-45", 0, 0x1p-149},
         {ACCY_F32, "x", "1e39", 0, 0, "is of f32, and cannot be 1e39"},
         {ACCY_F32, "x", "1.2.3", 0, 0, "cannot be 1.2.3"},
     };
