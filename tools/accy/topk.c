@@ -55,13 +55,11 @@ static accy_status write_results(struct job *job, struct ndarray keys, struct nd
     return job_write(job, OUT_VALUES, values, values.rank == keys.rank ? lines : NULL, error);
 }
 
-/* Lines of text need no padding, so where K slots for each segment would outgrow the input, a sort serves. */
-static bool is_better_sorted(const struct job *job) {
+static bool writes_ragged_lines(const struct job *job) {
     for (enum output_kind kind = 0; kind < OUTPUT_KINDS; kind++)
         if (names_npy(output_paths[kind]))
             return false;
-    return job->problem.layout == ACCY_SEGMENTS && !job->problem.structure && job->values.rank < 2 &&
-           saturating_mul(job->args.rows, k) > 2 * job->args.n;
+    return job->problem.layout == ACCY_SEGMENTS && job->values.rank < 2;
 }
 
 static accy_status sort_segments(struct job *job, accy_error *error) {
@@ -82,8 +80,12 @@ static accy_status sort_segments(struct job *job, accy_error *error) {
 static accy_status top_k(struct job *job, accy_error *error) {
     bool segments = job->problem.layout == ACCY_SEGMENTS, list = !segments && job->inputs->rank == 1;
     job->keys->descending = !smallest;
-    if (is_better_sorted(job))
-        return sort_segments(job, error);
+    /* Lines of text need no padding, so a sort serves where K slots for each would outgrow the input. */
+    if (writes_ragged_lines(job)) {
+        k = min_u64(k, job->args.n);
+        if (!job->problem.structure && saturating_mul(job->args.rows, k) > 2 * job->args.n)
+            return sort_segments(job, error);
+    }
     /* The run refuses a k above a row's length. */
     job->args.k = list && k <= job->args.n ? min_u64(k, job_present(job, job_row(job, 0))) : k;
     uint64_t width = segments ? k : min_u64(job->args.k, job->args.n);

@@ -102,6 +102,11 @@ accy_status add_selection(struct bundle *bundle, const struct selection *selecti
     struct shape shape = {p};
     accy_pipeline_args args = {sizeof args, (uint16_t)p->scalar_count, .scalars = shape.scalars};
     TRY(read_shape(&shape, error));
-    return exact ? bundle_add_run(bundle, p, &args, (uint32_t)multiprocessors, error)
-                 : bundle_add_pipeline(bundle, p, &args, error);
+    if (exact)
+        return bundle_add_run(bundle, p, &args, (uint32_t)multiprocessors, error);
+    accy_status status = bundle_add_pipeline(bundle, p, &args, error);
+    for (uint32_t i = 0; status == ACCY_ERR_LIMIT && i < p->scalar_count; i++)
+        if (strstr(p->scalars[i], "stride") && shape.scalars[i] == UINT64_MAX)
+            return usage_error(error, "%s; bound it with --scalar %s=N", error->message, p->scalars[i]);
+    return status;
 }

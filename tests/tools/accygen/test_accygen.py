@@ -147,6 +147,7 @@ class Selection(Case):
             "--family sort --n 5 --scalar has_status": "takes NAME=N",
             "--family sort --max-n 5 --multiprocessors 4": "needs --n",
             "--family topk --max-n 5": "needs --k too",
+            "--family sort --type i128 --layout rows --max-n 5 --rows 2": "--scalar stride=N",
             "--family topk --n 5 --k 6": "k is more than",
             "--family prefix_sum --n 5": "lone kernel",
             '--family sort --emit c --name a";': "C identifier",
