@@ -2,7 +2,7 @@
  *
  * Describe a problem, make a plan once, and run it for any size.
  *
- * Rules for all three headers:
+ * Rules for all the headers:
  * - A function that can fail returns a status and fills `error`, which may be NULL.
  * - A struct that starts with `size` must have it set to its sizeof; ACCY_STRUCT does that. A zero field
  *   is the default. accy keeps no pointer into a struct after the call, unless the function says so.
@@ -73,7 +73,7 @@ enum {
     /* These two are keys, but never a result_type or a function_type. */
     ACCY_F8E4M3, /* e4m3fn: no infinities, and one NaN of each sign */
     ACCY_F8E5M2,
-    /* The rest are keys of a sort or a top-k, with no function or bit range: see docs/strings.md. */
+    /* The rest are keys of a sort, top-k or nth, with no function or bit range: see docs/strings.md. */
     ACCY_U128, /* little-endian, and aligned to 8 bytes */
     ACCY_I128, /* as Arrow's decimal128 */
     /* Arrow's utf8 or binary, in byte order: `in` has an i32 offset into `bytes` for each element, and one
@@ -134,8 +134,7 @@ typedef struct accy_device_info {
 /* `options` may be NULL. */
 ACCY_API accy_status accy_context_create(const accy_context_options *options, accy_context **context,
                                          accy_error *error);
-/* Waits for the context's own runs. Destroy the context's plans and registries, and free its memory, first.
- */
+/* Waits for the context's own runs. First destroy its plans and registries, and free its memory. */
 ACCY_API void accy_context_destroy(accy_context *context);
 /* Tells which device the context got. Set info->size first. */
 ACCY_API accy_status accy_context_info(const accy_context *context, accy_device_info *info,
@@ -190,7 +189,7 @@ typedef struct accy_key {
     accy_type type;
     uint32_t descending; /* for top-k: largest first */
     accy_float_order float_order;
-    accy_nulls nulls; /* sort, top-k and gather: the column has a validity bitmap */
+    accy_nulls nulls; /* sort, top-k, nth and gather: the column has a validity bitmap */
     /* With `has_bits`, only bits [begin_bit, end_bit) of the order-preserving unsigned key count. */
     uint32_t has_bits, begin_bit, end_bit;
     /* With a function, an element is `fields` (default 1) values of `type`, which are its arguments, and
@@ -214,16 +213,15 @@ enum {
      * give some permutation. */
     ACCY_MERGE,
     ACCY_GATHER, /* the elements at k `positions` of each key's column of n, with their validity; flat */
-    ACCY_NTH /* order statistics: the elements at k `ranks` of the sort, for each row, laid out as a top-k's
-              */
+    ACCY_NTH     /* the elements at k `ranks` of each row's sort, laid out as a top-k's */
 };
 
 typedef uint32_t accy_layout;
 enum {
     ACCY_FLAT, /* n elements */
     ACCY_ROWS, /* `rows` rows of n elements, `stride` apart */
-    /* `rows` ranges [begins[i], ends[i]) of n elements; the rest is not written. Top-k's and nth's may
-       overlap. */
+    /* `rows` ranges [begins[i], ends[i]) of n elements; the rest is not written. Only those of a top-k or
+     * an nth may overlap. */
     ACCY_SEGMENTS
 };
 
@@ -231,18 +229,18 @@ typedef uint32_t accy_combine;
 enum { ACCY_SUM, ACCY_MIN, ACCY_MAX };
 
 enum {
-    ACCY_IN_PLACE = 1 << 0,     /* sort, scan: each output is its input */
-    ACCY_NO_KEYS_OUT = 1 << 1,  /* write only values and indices; not for a scan */
-    ACCY_UNSORTED = 1 << 2,     /* top-k: the same set, in any order */
-    ACCY_ROW_K = 1 << 3,        /* top-k: row i takes row_k[i] <= k, and is filled like a short row */
-    ACCY_CLAMP_K = 1 << 4,      /* top-k: a k above n means n, like SQL's LIMIT, instead of an error */
-    ACCY_EXCLUSIVE = 1 << 5,    /* scan: element i is left out of total i */
-    ACCY_TOTALS = 1 << 6,       /* scan: also write each row's total to `totals` */
-    ACCY_RUN_LENGTHS = 1 << 7,  /* unique: also write `run_lengths` */
-    ACCY_RUN_OFFSETS = 1 << 11, /* unique: `indices` holds n + 1, and ends with where the last run does */
-    ACCY_ROW_RANKS = 1 << 10,   /* nth: `ranks` has k for each row in turn, not k for all */
-    ACCY_RIGHT = 1 << 8,        /* search: after the keys that tie with the needle, not before */
-    ACCY_KEEP_STATUS = 1 << 9   /* runs only set bits of `status`, so one check serves many; you clear it */
+    ACCY_IN_PLACE = 1 << 0,    /* sort, scan: each output is its input */
+    ACCY_NO_KEYS_OUT = 1 << 1, /* write only values and indices, where an operation has both */
+    ACCY_UNSORTED = 1 << 2,    /* top-k: the same set, in any order */
+    ACCY_ROW_K = 1 << 3,       /* top-k: row i takes row_k[i] <= k, and is filled like a short row */
+    ACCY_CLAMP_K = 1 << 4,     /* top-k: a k above n means n, like SQL's LIMIT, instead of an error */
+    ACCY_EXCLUSIVE = 1 << 5,   /* scan: element i is left out of total i */
+    ACCY_TOTALS = 1 << 6,      /* scan: also write each row's total to `totals` */
+    ACCY_RUN_LENGTHS = 1 << 7, /* unique: also write `run_lengths` */
+    ACCY_RIGHT = 1 << 8,       /* search: after the keys that tie with the needle, not before */
+    ACCY_KEEP_STATUS = 1 << 9, /* runs only set bits of `status`, so one check serves many; you clear it */
+    ACCY_ROW_RANKS = 1 << 10,  /* nth: `ranks` has k for each row in turn, not k for all */
+    ACCY_RUN_OFFSETS = 1 << 11 /* unique: `indices` holds n + 1, and ends with where the last run does */
 };
 
 typedef struct accy_problem {
@@ -262,7 +260,8 @@ typedef struct accy_problem {
     accy_layout layout;
     accy_type offset_type; /* of begins and ends: a 32- or 64-bit integer, default i64 */
     /* Read `count`, of this type, from device memory. Flat: the elements, under the capacity n. Segments:
-     * their number, under the capacity `rows`; those past it are empty, and get no total. */
+     * their number, under the capacity `rows`; those past it are empty, and get no total. Not for rows or a
+     * merge. */
     accy_type count_type;
     /* Scan, reduce: the type to accumulate and write, default the key's, or f32 for fp8. f16 and
      * bf16 accumulate in f32. */
@@ -313,9 +312,9 @@ typedef struct accy_args {
     uint64_t n;          /* elements in all; for ACCY_ROWS, in one row. At most 2^40 in all */
     uint64_t rows;       /* rows or segments */
     uint64_t stride;     /* elements between input rows, default n */
-    uint64_t out_stride; /* elements between output rows, default n; for top-k, k, segments included */
-    uint64_t k;         /* top-k: results per row. Else the needles, the positions, or the keys in `second` */
-    int64_t fill_index; /* top-k: the index in the slots a short row leaves; keys and values are unwritten */
+    uint64_t out_stride; /* elements between output rows, default n; for top-k and nth, k, in segments too */
+    uint64_t k;          /* top-k, nth: results per row. Else the needles, positions or keys in `second` */
+    int64_t fill_index;  /* top-k, nth: the index in slots with no result, whose keys and values stay */
 
     const accy_column *keys; /* one for each key of the problem */
     const void *values_in;
@@ -344,11 +343,12 @@ typedef struct accy_args {
     const void *positions; /* gather; a count in device memory is of these, and k is its capacity */
 
     /* accy_plan_run_host: the most device memory to use, in bytes; by default, what the device has to spare.
-     * A sort that needs more is done in pieces, and any other operation fails with ACCY_ERR_MEMORY. */
+     * A sort that needs more is done in pieces, unless it has strings or a forced structure. Anything else
+     * fails with ACCY_ERR_MEMORY. accy_plan_run takes only 0. */
     uint64_t memory_limit;
 
-    const int64_t
-        *ranks; /* nth: from 0, in any order; one past a segment's end, or the count, gives fill_index */
+    /* nth: from 0, in any order. One past a segment's end, or the count, gives fill_index. */
+    const int64_t *ranks;
 } accy_args;
 
 /* Builds no kernel yet. With a NULL context, the plan can be sized and described but not run. While
@@ -357,7 +357,7 @@ ACCY_API accy_status accy_plan_create(accy_context *context, const accy_problem 
                                       accy_error *error);
 /* Keep a plan until the last replay of a CUDA graph that captured it has ended. */
 ACCY_API void accy_plan_destroy(accy_plan *plan);
-/* The workspace that serves every shape up to that of `greatest` (its n, rows and k), on any device. */
+/* The workspace that serves every shape up to that of `greatest` (n, rows, k, strides), on any device. */
 ACCY_API accy_status accy_plan_workspace(accy_plan *plan, const accy_args *greatest, uint64_t *bytes,
                                          accy_error *error);
 /* Compiles and loads the kernels for every shape up to that of `greatest`. Otherwise runs do, as needed. */
@@ -370,7 +370,7 @@ ACCY_API accy_status accy_plan_run(accy_plan *plan, const accy_args *args, accy_
  * they may not; only `status` is then written. */
 ACCY_API accy_status accy_plan_run_host(accy_plan *plan, const accy_args *args, accy_error *error);
 
-/* Sorts a host array in place, ascending. The context keeps the plan. */
+/* Sorts a host array of any type but strings in place, ascending. The context keeps the plan. */
 ACCY_API accy_status accy_sort(accy_context *context, accy_type type, void *keys, uint64_t n,
                                accy_error *error);
 
