@@ -148,7 +148,12 @@ bool vary_draft(struct draft *draft, uint32_t index) {
         problem->layout = ACCY_SEGMENTS;
         problem->count_type = ACCY_U64;
         break;
-    default: return index - 15 < COUNT(flags) && (problem->flags |= 1u << (index - 15));
+    case 15:
+        draft->keys->type = ACCY_STRING;
+        problem->flags |= ACCY_NO_KEYS_OUT;
+        problem->index_type = ACCY_I64;
+        break;
+    default: return index - 16 < COUNT(flags) && (problem->flags |= 1u << (index - 16));
     }
     return true;
 }

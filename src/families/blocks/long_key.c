@@ -69,9 +69,24 @@ static accy_val number_word(accy_builder *b, struct long_key key, struct long_va
     return accy_xor(b, accy_or(b, high, accy_shr(b, value.low, accy_sub(b, 64, skip))), bias);
 }
 
-accy_val leading_word(accy_builder *b, struct long_key key, struct long_value value, accy_val skip) {
-    accy_val word = type_in(key.type, STRINGS) ? string_word(b, value, accy_cast(b, ACCY_U64, skip))
-                                               : number_word(b, key, value, skip);
+/* An arithmetic code, from the last byte to the first: each narrows the code so far into its own share. */
+static accy_val spread_bytes(accy_builder *b, accy_val bytes, accy_val alphabet) {
+    accy_val code = accy_u64(b, 0);
+    for (uint32_t i = 0; i < 8; i++) {
+        accy_val half = accy_cast(b, ACCY_U32, accy_shr(b, bytes, i / 4 * 32));
+        accy_val entry = accy_load(b, alphabet, accy_permute(b, half, 0, 0x4440 + i % 4));
+        accy_val start = accy_shl(b, accy_cast(b, ACCY_U64, accy_shr(b, entry, 16)), 64 - SHARE_BITS);
+        code = accy_fma(b, accy_shr(b, code, SHARE_BITS), accy_cast(b, ACCY_U64, accy_and(b, entry, 0xffff)),
+                        start);
+    }
+    return code;
+}
+
+accy_val leading_word(accy_builder *b, struct long_key key, struct long_value value, accy_val skip,
+                      accy_val alphabet) {
+    accy_val word = type_in(key.type, STRINGS)
+                        ? spread_bytes(b, string_word(b, value, accy_cast(b, ACCY_U64, skip)), alphabet)
+                        : number_word(b, key, value, skip);
     if (key.descending)
         word = accy_not(b, word);
     /* Nulls have a word to themselves, so that they need no comparing. */

@@ -27,8 +27,13 @@ accy_val string_word(accy_builder *b, struct long_value string, accy_val offset)
 /* `skip` is a u32: the bytes with which all valid strings start, or the bits at the top of all numbers that
  * tell nothing. */
 
-/* A u64 that never falls as the key's order goes on, direction and nulls included. */
-accy_val leading_word(accy_builder *b, struct long_key key, struct long_value value, accy_val skip);
+/* Each byte has a share of 2^SHARE_BITS, of at least 1. Its u32 entry in an alphabet holds that share, and
+ * from bit 16 on the sum of the lesser bytes' shares. */
+enum { LETTERS = 256, SHARE_BITS = 12 };
+/* A u64 that never falls as the key's order goes on, direction and nulls included. Only strings need the
+ * alphabet, by which their words spread evenly however few bytes they use. */
+accy_val leading_word(accy_builder *b, struct long_key key, struct long_value value, accy_val skip,
+                      accy_val alphabet);
 /* An i32 that is negative, zero or positive as x comes before y, ties with it, or comes after. */
 accy_val compare_long(accy_builder *b, struct long_key key, struct long_value x, struct long_value y,
                       accy_val skip);

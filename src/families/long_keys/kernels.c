@@ -4,7 +4,8 @@
 
 enum {
     BYTES_BY_THREAD = 32, /* of a common prefix; a whole warp compares the rest */
-    LONGEST_SKIP = 1 << 30
+    LONGEST_SKIP = 1 << 30,
+    SAMPLES = 4 * LETTERS
 };
 
 #define EACH_BELOW(b, i, count) ACCY_FOLD (b, i, grid_thread(b), count, grid_threads(b), NULL, 0)
@@ -102,13 +103,40 @@ static void long_skip_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
+/* One block, with a thread for each letter, counts the leading bytes of a sample. */
+static void long_alphabet_body(accy_builder *b, const accy_instance *instance) {
+    accy_val counts = accy_shared(b, "counts", ACCY_U32, LETTERS), letter = accy_thread(b);
+    accy_val count = elements(b, instance), skip = accy_cast(b, ACCY_U64, load_skip(b));
+    accy_store(b, counts, letter, 0);
+    accy_barrier(b);
+    ACCY_FOLD (b, sample, letter, accy_select(b, accy_eq(b, count, 0), 0, SAMPLES), LETTERS, NULL, 0) {
+        accy_val position = accy_div(b, accy_mul(b, accy_cast(b, ACCY_U64, sample), count), SAMPLES);
+        accy_val bytes = string_word(b, load_long(b, long_key_of(instance->problem), position), skip);
+        for (uint32_t i = 0; i < 8; i++)
+            accy_atomic(b, ACCY_ATOMIC_ADD, counts,
+                        accy_and(b, accy_cast(b, ACCY_U32, accy_shr(b, bytes, 8 * i)), 0xff), 1);
+    }
+    accy_barrier(b);
+    accy_val share = accy_add(
+        b, accy_div(b, accy_mul(b, accy_load(b, counts, letter), (1 << SHARE_BITS) - LETTERS), 8 * SAMPLES),
+        1);
+    accy_val start =
+        block_exclusive_sum(b, share, accy_shared(b, "warp_shares", ACCY_U32, LETTERS / WARP_SIZE), NULL);
+    write_at(b, "alphabet", ACCY_U32, letter, accy_fma(b, start, 1 << 16, share));
+}
+
 static void long_words_body(accy_builder *b, const accy_instance *instance) {
     struct long_key key = long_key_of(instance->problem);
-    accy_val skip = load_skip(b);
+    accy_val skip = load_skip(b), alphabet = {0};
+    if (type_in(key.type, STRINGS)) {
+        alphabet = accy_shared(b, "letters", ACCY_U32, LETTERS);
+        accy_store(b, alphabet, accy_thread(b), read_at(b, "alphabet", ACCY_U32, accy_thread(b)));
+        accy_barrier(b);
+    }
     EACH_BELOW (b, i, elements(b, instance)) {
         struct long_value value = load_long(b, key, i);
         flag_status(b, value.has_bad_offsets, ACCY_BAD_OFFSETS);
-        write_at(b, "words", ACCY_U64, i, leading_word(b, key, value, skip));
+        write_at(b, "words", ACCY_U64, i, leading_word(b, key, value, skip, alphabet));
     }
 }
 
@@ -126,36 +154,46 @@ static accy_val ties_beside(accy_builder *b, accy_val i, accy_val word, int dire
     return ties;
 }
 
-/* An element of a small tie counts those that come before it. One of a large tie stays, is marked in
- * `in_large_tie`, and only checks its neighbour: ties of equal keys are in order already. If one is not,
+/* Gives the place of an element whose word ties. In a small tie it counts those that come before it. In a
+ * large one it stays, and only checks its neighbour, since equal keys are in order already. If they are not,
  * `unsettled` gets the count. */
-static void long_settle_body(accy_builder *b, const accy_instance *instance) {
+static accy_val settle_tie(accy_builder *b, const accy_instance *instance, accy_val i, accy_val word,
+                           accy_val count, accy_val *is_large) {
     struct long_key key = long_key_of(instance->problem);
-    accy_val count = elements(b, instance), skip = load_skip(b);
+    accy_val before = ties_beside(b, i, word, -1, i);
+    accy_val after = ties_beside(b, i, word, 1, accy_sub(b, accy_sub(b, count, i), 1));
+    *is_large = accy_ge(b, accy_add(b, before, after), SMALL_TIE);
+    accy_val first = accy_sub(b, i, accy_select(b, *is_large, accy_min(b, before, 1), before)), place = first;
+    accy_val skip = load_skip(b);
+    struct long_value own = value_at(b, instance, "order", i);
+    ACCY_FOLD (b, step, first, accy_select(b, *is_large, i, accy_add(b, i, after)), 1, &place, 1) {
+        accy_val is_earlier = accy_lt(b, step, i),
+                 other = accy_select(b, is_earlier, step, accy_add(b, step, 1));
+        accy_val sign = compare_long(b, key, value_at(b, instance, "order", other), own, skip);
+        place =
+            accy_add(b, place, accy_cast(b, ACCY_U64, accy_lt(b, sign, accy_cast(b, ACCY_I32, is_earlier))));
+    }
+    ACCY_GUARD_DO (b, accy_and(b, *is_large, accy_ne(b, place, i))) {
+        accy_store_as(b, accy_param(b, "unsettled", ACCY_U64, ACCY_UPDATE), 0, count, ACCY_RELAXED);
+    }
+    return accy_select(b, *is_large, i, place);
+}
+
+/* The ends of the array are their own neighbours, and so pass for ties. */
+static void long_settle_body(accy_builder *b, const accy_instance *instance) {
+    enum { PLACE, IS_LARGE };
+    accy_val count = elements(b, instance), last = accy_cast(b, ACCY_U32, accy_sub(b, count, 1));
     accy_builder_min_blocks(b, 4); /* else ptxas spills, to fit 8 */
     EACH_BELOW (b, i, count) {
-        accy_val word = read_at(b, "words", ACCY_U64, i), position = read_at(b, "order", ACCY_U32, i);
-        accy_val before = ties_beside(b, i, word, -1, i);
-        accy_val after = ties_beside(b, i, word, 1, accy_sub(b, accy_sub(b, count, i), 1));
-        accy_val is_large = accy_ge(b, accy_add(b, before, after), SMALL_TIE);
-        accy_val first = accy_sub(b, i, accy_select(b, is_large, accy_min(b, before, 1), before)),
-                 place = first;
-        accy_val last = accy_select(b, is_large, i, accy_add(b, i, after));
-        ACCY_GUARD_WITH (b, accy_ne(b, first, last), &place, 1) {
-            struct long_value own = load_long(b, key, accy_cast(b, ACCY_U64, position));
-            ACCY_FOLD (b, step, first, last, 1, &place, 1) {
-                accy_val is_earlier = accy_lt(b, step, i),
-                         other = accy_select(b, is_earlier, step, accy_add(b, step, 1));
-                accy_val sign = compare_long(b, key, value_at(b, instance, "order", other), own, skip);
-                place = accy_add(
-                    b, place, accy_cast(b, ACCY_U64, accy_lt(b, sign, accy_cast(b, ACCY_I32, is_earlier))));
-            }
+        accy_val at = accy_cast(b, ACCY_U32, i), word = read_at(b, "words", ACCY_U64, at);
+        accy_val previous = read_at(b, "words", ACCY_U64, accy_sub(b, accy_max(b, at, 1), 1));
+        accy_val next = read_at(b, "words", ACCY_U64, accy_min(b, accy_add(b, at, 1), last));
+        accy_val position = read_at(b, "order", ACCY_U32, at), found[] = {i, accy_const(b, ACCY_PRED, 0)};
+        ACCY_GUARD_WITH (b, accy_or(b, accy_eq(b, word, previous), accy_eq(b, word, next)), found, 2) {
+            found[PLACE] = settle_tie(b, instance, i, word, count, &found[IS_LARGE]);
         }
-        ACCY_GUARD_DO (b, accy_and(b, is_large, accy_ne(b, place, i))) {
-            accy_store_as(b, accy_param(b, "unsettled", ACCY_U64, ACCY_UPDATE), 0, count, ACCY_RELAXED);
-        }
-        write_at(b, "in_large_tie", ACCY_U8, i, is_large);
-        write_at(b, "settled", instance->problem->index_type, accy_select(b, is_large, i, place), position);
+        write_at(b, "in_large_tie", ACCY_U8, at, found[IS_LARGE]);
+        write_at(b, "settled", instance->problem->index_type, found[PLACE], position);
     }
 }
 
@@ -230,7 +268,8 @@ static void long_restore_body(accy_builder *b, const accy_instance *instance) {
 }
 
 TUNED_FAMILY(long, long_skip, ACCY_ANY_GRID, "finds the prefix that all strings, or 128-bit keys, share");
-TUNED_FAMILY(long, long_words, ACCY_ANY_GRID, "takes the 64 bits after that prefix");
+TUNED_FAMILY(long, long_alphabet, 0, "gives each byte a share by how often it follows that prefix");
+TUNED_FAMILY(long, long_words, ACCY_ANY_GRID, "makes 64 bits of what follows the prefix");
 TUNED_FAMILY(long, long_settle, ACCY_ANY_GRID, "orders small ties of those words, and checks large ones");
 TUNED_FAMILY(long, long_pack, ACCY_ANY_GRID, "lists the members of large ties for a merge sort");
 TUNED_FAMILY(long, long_unpack, ACCY_ANY_GRID, "puts them back in their order");

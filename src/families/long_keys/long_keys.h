@@ -15,8 +15,8 @@ enum { SMALL_TIE = 16 };
 enum { MEMBER_FIELDS = 3 };
 
 /* Their instance's problem is a flat sort of the one long key, whose `index_type` is that of `settled`. */
-extern const accy_family long_skip_family, long_words_family, long_settle_family, long_pack_family,
-    long_unpack_family, long_heads_family, long_ranks_family, long_restore_family;
+extern const accy_family long_skip_family, long_alphabet_family, long_words_family, long_settle_family,
+    long_pack_family, long_unpack_family, long_heads_family, long_ranks_family, long_restore_family;
 
 static inline struct long_key long_key_of(const accy_problem *problem) {
     return (struct long_key){problem->keys->type, problem->keys->descending, problem->keys->nulls};

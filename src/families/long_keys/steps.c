@@ -1,7 +1,7 @@
 #include "families/long_keys/long_keys.h"
 #include "families/merge/merge.h"
 
-enum { THREADS = 256 };
+enum { THREADS = LETTERS };
 
 static void stage_each(accy_pipeline *p, const accy_family *family, const accy_problem *problem,
                        const char *count, const char *arguments) {
@@ -75,6 +75,7 @@ static void sort_column(accy_pipeline *p, const accy_problem *problem, const cha
     const accy_problem by_words = flat_like(problem, ACCY_SORT, ACCY_STRUCT(accy_key, ACCY_U64), 0, ACCY_U32);
     pipeline_optional_name(p, "long_keys");
     intermediate(p, "skip", ACCY_U32, "1");
+    intermediate(p, "alphabet", ACCY_U32, pipeline_text(p, "%u", LETTERS));
     intermediate(p, "unsorted_words", ACCY_U64, "n");
     intermediate(p, "words", ACCY_U64, "n");
     intermediate(p, "order", ACCY_U32, "n");
@@ -86,7 +87,9 @@ static void sort_column(accy_pipeline *p, const accy_problem *problem, const cha
     accy_pipeline_fill(p, 0xff, "skip");
     accy_pipeline_fill(p, 0, "unsettled");
     stage_each(p, &long_skip_family, problem, "n", "skip");
-    stage_each(p, &long_words_family, problem, "n", "skip, words = unsorted_words");
+    if (type_in(problem->keys->type, STRINGS))
+        stage_each(p, &long_alphabet_family, problem, "min(n, 1)", "skip, alphabet");
+    stage_each(p, &long_words_family, problem, "n", "skip, alphabet?, words = unsorted_words");
     call_structure(p, &by_words, NULL, "keys_in = unsorted_words, keys_out = words, indices = order");
     stage_each(p, &long_settle_family, problem, "n",
                pipeline_text(p, "skip, words, order, unsettled, in_large_tie, settled = %s", settled));
@@ -195,8 +198,8 @@ void describe_long_keys(accy_pipeline *p, const accy_problem *problem) {
         solve_by_ranks(p, problem);
 }
 
-static const accy_family *const families[] = {&long_skip_family,  &long_words_family,   &long_settle_family,
-                                              &long_pack_family,  &long_unpack_family,  &long_heads_family,
-                                              &long_ranks_family, &long_restore_family, NULL};
+static const accy_family *const families[] = {
+    &long_skip_family,   &long_alphabet_family, &long_words_family, &long_settle_family,  &long_pack_family,
+    &long_unpack_family, &long_heads_family,    &long_ranks_family, &long_restore_family, NULL};
 static const struct structure *const structures[] = {NULL};
 const struct catalogue long_keys_catalogue = {families, structures};

@@ -100,28 +100,26 @@ static struct tile tile_at(accy_builder *b, const accy_instance *instance, struc
 
 /* The elements that the first run gives before the tile and by its end. Without splits that can be trusted,
  * the runs are simply joined, which is also right for a merge of one tile. */
-static void find_splits(accy_builder *b, struct place place, accy_val splits[2]) {
+static void find_splits(accy_builder *b, accy_val tile, struct place place, accy_val splits[2]) {
     splits[0] = accy_min(b, place.diagonal, place.length[0]);
     splits[1] = accy_min(b, accy_add(b, place.diagonal, place.count), place.length[0]);
-    ACCY_GUARD_WITH (b, accy_gt(b, accy_blocks(b), 1), splits, 2) {
+    ACCY_GUARD_WITH (b, accy_gt(b, scalar(b, "all_tiles"), 1), splits, 2) {
         accy_val found = accy_param(b, "splits", ACCY_U64, ACCY_READ);
         accy_val disorder =
             accy_load_as(b, accy_param(b, "disorder", ACCY_U32, ACCY_READ), 0, ACCY_READ_ONLY);
-        accy_val before =
-            accy_load_as(b, found, accy_sub(b, accy_max(b, accy_block(b), 1), 1), ACCY_READ_ONLY);
-        accy_val after = accy_load_as(b, found, accy_block(b), ACCY_READ_ONLY),
-                 trusted = accy_eq(b, disorder, 0);
+        accy_val before = accy_load_as(b, found, accy_sub(b, accy_max(b, tile, 1), 1), ACCY_READ_ONLY);
+        accy_val after = accy_load_as(b, found, tile, ACCY_READ_ONLY), trusted = accy_eq(b, disorder, 0);
         splits[0] = accy_select(b, accy_and(b, trusted, accy_ne(b, place.diagonal, 0)), before, splits[0]);
         splits[1] = accy_select(b, trusted, after, splits[1]);
     }
 }
 
-static void merge_tiles_body(accy_builder *b, const accy_instance *instance) {
+static void merge_tile(accy_builder *b, const accy_instance *instance, accy_val tile) {
     const accy_problem *problem = instance->problem;
-    struct place place = place_in_merge(b, problem, accy_block(b), instance->threads * instance->items);
+    struct place place = place_in_merge(b, problem, tile, instance->threads * instance->items);
     ACCY_GUARD_DO (b, accy_ne(b, place.count, 0)) {
         accy_val splits[2];
-        find_splits(b, place, splits);
+        find_splits(b, tile, place, splits);
         struct tile t = tile_at(b, instance, place);
         t.makes_indices = !is_sort(problem);
         t.ordering = ACCY_READ_ONLY;
@@ -136,10 +134,10 @@ static void merge_tiles_body(accy_builder *b, const accy_instance *instance) {
     }
 }
 
-static void merge_first_body(accy_builder *b, const accy_instance *instance) {
+static void sort_tile(accy_builder *b, const accy_instance *instance, accy_val tile) {
     accy_val length = {0};
     struct place place =
-        place_in_row(b, instance->problem, accy_block(b), instance->threads * instance->items, &length);
+        place_in_row(b, instance->problem, tile, instance->threads * instance->items, &length);
     ACCY_GUARD_DO (b, accy_ne(b, place.count, 0)) {
         struct tile t = tile_at(b, instance, place);
         t.makes_indices = true;
@@ -160,6 +158,31 @@ static void merge_first_body(accy_builder *b, const accy_instance *instance) {
         }
         tile_store(&t);
     }
+}
+
+/* Each tile has a block. With a count on the device few of them may have work, so fewer blocks take turns. */
+static void each_tile(accy_builder *b, const accy_instance *instance,
+                      void (*visit)(accy_builder *b, const accy_instance *instance, accy_val tile)) {
+    uint32_t size = instance->threads * instance->items;
+    if (!instance->problem->count_type) {
+        visit(b, instance, accy_block(b));
+        return;
+    }
+    accy_val count = live_count(b, instance->problem, scalar(b, "n"));
+    ACCY_FOLD (b, tile, accy_block(b), accy_cast(b, ACCY_U32, scalar(b, "all_tiles")), accy_blocks(b), NULL,
+               0) {
+        accy_while(b, accy_lt(b, accy_mul(b, accy_cast(b, ACCY_U64, tile), size), count));
+        visit(b, instance, tile);
+        accy_barrier(b);
+    }
+}
+
+static void merge_tiles_body(accy_builder *b, const accy_instance *instance) {
+    each_tile(b, instance, merge_tile);
+}
+
+static void merge_first_body(accy_builder *b, const accy_instance *instance) {
+    each_tile(b, instance, sort_tile);
 }
 
 TUNED_FAMILY(merge, merge_splits, 0, "finds where each tile of a merge ends in its two runs");

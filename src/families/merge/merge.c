@@ -62,7 +62,7 @@ static const char *bind_columns(accy_pipeline *p, const accy_problem *problem, c
 static void sort_tiles(accy_pipeline *p, accy_instance tile) {
     const accy_problem *problem = tile.problem;
     accy_pipeline_stage(p, &merge_first_family, &tile,
-                        "grid = n || %u ? all_tiles : 0, from_keys = view(keys_in)%s%s", problem->count_type,
+                        "grid = n || %u ? blocks : 0, from_keys = view(keys_in)%s%s", problem->count_type,
                         problem->value_bytes ? ", from_values = values_in" : "",
                         bind_columns(p, problem, "to", "merges % 2"));
 }
@@ -72,6 +72,8 @@ void describe_merge_sort(accy_pipeline *p, const accy_problem *problem, struct l
     accy_instance tile = full_tile(problem, &settings), short_tile = tile_of(problem, 32, &short_settings);
     struct column keys = column_at(problem, COLUMN_KEYS);
     declare_splits(p, tile, "n", "log2(2 * tiles - 1)");
+    accy_pipeline_define(p, "blocks",
+                         problem->count_type ? "min(all_tiles, 2 * multiprocessors)" : "all_tiles");
     for (int which = 0; which < COLUMNS; which++) {
         struct column column = column_at(problem, which);
         if (column.unit)
@@ -95,7 +97,7 @@ void describe_merge_sort(accy_pipeline *p, const accy_problem *problem, struct l
                                   from_keys, from_keys,
                                   problem->layout ? ", from_stride = from_spare ? n : out_stride" : ""));
         accy_pipeline_stage(
-            p, &merge_tiles_family, &tile, "grid = all_tiles, splits, pass, disorder = disorder + pass%s%s",
+            p, &merge_tiles_family, &tile, "grid = blocks, splits, pass, disorder = disorder + pass%s%s",
             bind_columns(p, problem, "from", "from_spare"), bind_columns(p, problem, "to", "!from_spare"));
     }
 }
