@@ -108,12 +108,13 @@ struct sum {
 
 /* Too loose to go by alone, since it fits Sumatra too. */
 static bool hints_at_total(struct cell label) {
-    static const char stems[] = u8"tot|sum|som|all|Σ|∑|ТОГ|тог|сег|計|计|합계|";
+    enum { LONGEST_STEM = 7 };
+    static const char stems[] = u8"total|sum|somme|overall|Σ|∑|ТОГ|тог|сег|計|计|합계|";
     for (size_t at = 0; at < label.text.size; at++)
-        for (size_t size = 2; size <= 6 && at + size <= label.text.size; size++)
+        for (size_t size = 2; size <= LONGEST_STEM && at + size <= label.text.size; size++)
             if (is_among((struct bytes){label.text.data + at, size}, stems))
                 return true;
-    return false;
+    return label.text.size > 4 && is_among((struct bytes){label.text.data, 4}, "all |alle|tot.|");
 }
 
 static accy_status refuse_total(const struct record *row, accy_error *error) {
