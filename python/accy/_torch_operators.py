@@ -208,6 +208,10 @@ class _Cumsum(torch.autograd.Function):  # type: ignore[misc]
             gradient = run("cumsum", gradient.flip(ctx.dim), ctx.dim, ctx.total).flip(ctx.dim)
         return gradient.to(ctx.source), None, None
 
+
+class _ForwardCumsum(_Cumsum):
+    """Apart, because torch.compile cannot follow a function with this rule."""
+
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *options: None) -> Any:
         return run("cumsum", tangent, ctx.dim, ctx.total)
@@ -280,7 +284,7 @@ def run(name: str, x: Tensor, *args: Any) -> Any:
             indices = getattr(ops, name)(x.detach(), *args)[1]
             return x.gather(args[0], indices), indices
         if name == "cumsum":
-            return _Cumsum.apply(x, *args)
+            return (_Cumsum if torch.compiler.is_dynamo_compiling() else _ForwardCumsum).apply(x, *args)
     if name in _MOVING and x.requires_grad and not (is_traced(x.detach()) or x.is_meta):
         return _Eager.apply(x, *args, name)
     return getattr(ops, name)(x, *args)
@@ -303,12 +307,18 @@ def _along(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
     return (x.reshape(-1), 0) if axis is None else (x, axis_index(axis, x.shape))
 
 
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _constant(function: Callable[..., Any]) -> Callable[..., Any]:
+    """What torch.compiler.assume_constant_result does, without its slow import of the compiler."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+@_constant
 def _index_type(index_dtype: Any) -> Any:
     return torch.int64 if index_dtype is None else getattr(torch, _dtypes.for_indices(index_dtype).name)
 
 
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+@_constant
 def _total_type(source: torch.dtype, dtype: Any, out_dtype: torch.dtype | None) -> Any:
     return getattr(torch, _sums.total_type(Torch(None), _dtypes.from_user(source), dtype, out_dtype).name)
 

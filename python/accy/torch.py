@@ -4,6 +4,7 @@ Where PyTorch leaves the indices of ties open, they are those of the stable sort
 As in PyTorch, `axis` is another name for `dim`.
 """
 
+import operator
 from typing import Any
 
 import torch
@@ -38,17 +39,19 @@ def _dimension(x: Tensor, dim: int) -> int:
     count = max(x.dim(), 1)
     if not -count <= dim < count:
         raise IndexError(f"dim is {dim}; it must be from {-count} to {count - 1}")
-    return dim % count
+    return operator.index(dim) % count
 
 
 def _length(x: Tensor, dim: int) -> int:
     return x.size(dim) if x.dim() else 1
 
 
-def _check_k(k: int, least: int, x: Tensor, dim: int) -> None:
+def _checked_k(k: Any, least: int, x: Tensor, dim: int) -> Any:
     """To torch.jit.trace a size is a tensor, and testing one earns a warning. The kernels check again."""
     if not torch.jit.is_tracing():
+        k = k if isinstance(k, (int, torch.SymInt)) else operator.index(k)
         torch._check((k >= least) & (k <= _length(x, dim)), lambda: "k is out of range for the dimension")
+    return k
 
 
 def _deliver(result: Tensor, out: Tensor | None) -> Tensor:
@@ -115,7 +118,7 @@ def topk(
     if out is None and not _is_traced(input) and (results := _direct(_TOP_K[largest][sorted], input, dim, k)):
         return return_types.topk(results)
     dim = _dimension(input, dim)
-    _check_k(k, 0, input, dim)
+    k = _checked_k(k, 0, input, dim)
     return return_types.topk(
         _pair(_run("topk", input, dim, k if input.dim() else 1, largest, sorted, False), out)
     )
@@ -139,7 +142,7 @@ def kthvalue(
 ) -> return_types.kthvalue:
     dim = dim if axis is None else axis
     dim = _reduced_dimension(input, dim)
-    _check_k(k, 1, input, dim)
+    k = _checked_k(k, 1, input, dim)
     return return_types.kthvalue(_pair(_run("kthvalue", input, dim, k), out, None if keepdim else dim))
 
 

@@ -1,5 +1,6 @@
 """accy.torch against PyTorch's own functions, and the operators under its transforms."""
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -110,6 +111,11 @@ def test_axis_is_another_name_for_dim():
         same(*[getattr(m, name)(x, *k, axis=0) for m in (accy.torch, torch)])
 
 
+def test_integers_of_other_types():
+    for k in (np.int64(2), torch.tensor(2)):
+        same(*[m.topk(distinct(3, 4), k, np.int64(0)) for m in (accy.torch, torch)])
+
+
 def test_out_is_resized_and_filled():
     x, values, indices = torch.tensor([3.0, 1, 2]), torch.empty(0), torch.empty(0, dtype=torch.int64)
     assert accy.torch.topk(x, 2, out=(values, indices)).values is values
@@ -183,6 +189,13 @@ def test_derivatives(function):
     assert gradgradcheck(lambda x: function(accy.torch, x), x)
     for transform in (torch.func.jacrev, torch.func.jacfwd):
         same(*[transform(lambda x, m=m: function(m, x))(x.detach()) for m in (accy.torch, torch)])
+
+
+def test_torch_func_compiles():
+    ours, theirs = (
+        torch.func.grad(lambda x, m=m: m.cumsum(m.sort(x)[0], 0).sum()) for m in (accy.torch, torch)
+    )
+    same(torch.compile(ours, fullgraph=True, backend="aot_eager")(distinct(5)), theirs(distinct(5)))
 
 
 def test_the_median_shares_its_gradient_among_ties():
