@@ -31,7 +31,9 @@ static PyObject *way_create(PyObject *module, PyObject *args) {
                           &way.empty[SCRATCH], &way.address, &way.current_stream))
         return NULL;
     struct way *kept = malloc(sizeof *kept);
-    PyObject *capsule = kept ? PyCapsule_New(kept, NULL, destroy_way) : PyErr_NoMemory();
+    if (!kept)
+        return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(kept, NULL, destroy_way);
     if (!capsule) {
         free(kept);
         return NULL;
