@@ -30,33 +30,29 @@ def strided_copy(
 
 def transposing_copy(p: Program, dst: Buffer, src: Buffer, to: Value, start: Value, *axes: Value) -> None:
     """A warp reads along the second axis and writes along the first, through a tile in shared memory."""
-    (height, dst_down, src_down), (width, dst_across, src_across), *others = _axes(axes)
+    down, across, *others = _axes(axes)
     tile = p.shared(src.dtype, TILE * (TILE + 1))
-    rest, corner = p.block(), []
-    for length in (width, height):
+    rest, sides = p.block(), []
+    for length, dst_stride, src_stride in (across, down):
         tiles = ((length + (TILE - 1)) // TILE).astype(UINT32)
-        corner.append((rest % tiles).astype(UINT64) * TILE)
-        rest = rest // tiles
+        corner, rest = (rest % tiles).astype(UINT64) * TILE, rest // tiles
+        to, start = to + corner * dst_stride, start + corner * src_stride
+        sides.append(where(length - corner < TILE, length - corner, TILE).astype(UINT32))
     to, start = _advance(rest.astype(UINT64), others, to, start)
-    lane, warp = p.thread() % TILE, p.thread() // TILE
-    lines = [warp + line for line in range(0, TILE, THREADS // TILE)]
-
-    def place(down: Value, across: Value) -> tuple[Value, Value]:
-        return corner[1] + down.astype(UINT64), corner[0] + across.astype(UINT64)
+    (width, height), lane, warp = sides, p.thread() % TILE, p.thread() // TILE
+    lines = range(0, TILE, THREADS // TILE)
 
     # Loads past the edge repeat the last element, so that none waits behind a branch.
-    words = []
-    for line in lines:
-        row, column = place(line, lane)
-        row, column = where(row < height, row, height - 1), where(column < width, column, width - 1)
-        words.append(src[start + row * src_down + column * src_across])
+    start += where(lane < width, lane, width - 1).astype(UINT64) * across[2]
+    rows = [where(warp + line < height, warp + line, height - 1) for line in lines]
+    words = [src[start + row.astype(UINT64) * down[2]] for row in rows]
     for line, word in zip(lines, words, strict=True):
-        tile[line * (TILE + 1) + lane] = word
+        tile[(warp + line) * (TILE + 1) + lane] = word
     p.barrier()
+    to += lane.astype(UINT64) * down[1] + warp.astype(UINT64) * across[1]
     for line in lines:
-        row, column = place(lane, line)
-        with p.when((row < height) & (column < width)):
-            dst[to + row * dst_down + column * dst_across] = tile[lane * (TILE + 1) + line]
+        with p.when((lane < height) & (warp + line < width)):
+            dst[to + across[1] * line] = tile[lane * (TILE + 1) + warp + line]
 
 
 def fill_zeros(p: Program, dst: Buffer, n: Value) -> None:

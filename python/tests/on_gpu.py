@@ -135,7 +135,8 @@ class TorchOnGpu(unittest.TestCase):
         if not cls.torch.cuda.is_available():
             raise unittest.SkipTest("PyTorch has no GPU")
 
-    def everything(self, m, x):
+    @staticmethod
+    def everything(m, x):
         ordered = m.sort(x, stable=True)
         selected = m.topk(x, 9).values, m.kthvalue(x, 7).values, m.median(x, 1).values, m.median(x)
         return (
@@ -156,8 +157,8 @@ class TorchOnGpu(unittest.TestCase):
         )
 
     def test_compile_and_gradients(self):
-        compiled = self.torch.compile(lambda x: self.everything(accy.torch, x), fullgraph=True)
-        self.check_everything(compiled(self.x), self.x)
+        compiled = self.torch.compile(self.everything, fullgraph=True)
+        self.check_everything(compiled(accy.torch, self.x), self.x)
         x = self.torch.rand(5, 9, device="cuda", dtype=self.torch.float64, requires_grad=True)
         self.assertTrue(
             self.torch.autograd.gradcheck(lambda x: accy.torch.cumsum(accy.torch.topk(x, 3)[0], 0), x)
@@ -260,7 +261,7 @@ class Jax(Common, unittest.TestCase):
                 return (m.cumsum(top_k(x, 5)[0]) * m.sort(x)[:5]).sum()
 
             return self.jax.jit(
-                lambda x: (m.sort(x, 0), m.argsort(x), self.jax.vmap(self.jax.grad(loss))(x * 1.0))
+                lambda x: (m.sort(x, 0), m.argsort(x), self.jax.vmap(self.jax.grad(loss))(m.argsort(x) * 1.0))
             )
 
         ours, theirs = everything(accy.jax, accy.jax.top_k), everything(self.jax.numpy, self.jax.lax.top_k)
