@@ -208,8 +208,8 @@ def gate_source() -> str:
     return f"bench/counts.py --record, at up to {GATE_ELEMENTS} elements, with ptxas {version}"
 
 
-def record_accy(results: dict[str, Counts]) -> None:
-    counts = json.loads(ACCY_RECORD.read_text())["counts"] if ACCY_RECORD.exists() else {}
+def record_accy(results: dict[str, Counts], keep_others: bool) -> None:
+    counts = json.loads(ACCY_RECORD.read_text())["counts"] if keep_others else {}
     counts |= {name: {k: c[k] for k in GATED} for name, c in results.items()}
     write_record(ACCY_RECORD, gate_source(), {name: counts[name] for name in ROWS if name in counts})
 
@@ -281,7 +281,7 @@ def main() -> int:
     if args.check:
         failures += growths(results)
     elif args.record:
-        record_accy(results)
+        record_accy(results, bool(args.workloads or failures))
     for failure in failures:
         print(f"counts.py: {failure}", file=sys.stderr)
     return bool(failures)
