@@ -21,6 +21,8 @@ static uint32_t fold_constants(accy_builder *b, const struct inst *inst) {
     struct operation operation = {inst->op, (uint8_t)working_type(b->kernel, inst), inst->type, inst->imm};
     if (undefined_result(operation, bits[0], bits[1]))
         return 0;
+    if (!type_in(operation.from, FLOATS) && !type_in(operation.to, FLOATS))
+        return constant(b, inst, evaluate_one(operation, bits[0], bits[1], bits[2]));
     fenv_t hosts_mode = enter_default_float_mode();
     uint64_t result = evaluate_one(operation, bits[0], bits[1], bits[2]);
     (void)fesetenv(&hosts_mode);

@@ -33,12 +33,14 @@ static uint16_t type_error(struct parser *s, const char *cause) {
     return s->unknown ? 0 : syntax_error(s, cause);
 }
 
+/* Nearly every call fails on the first character, and a plan makes tens of thousands. */
 static bool accept(struct parser *s, const char *token) {
-    s->at += strspn(s->at, " \t\n");
-    size_t length = strlen(token);
-    bool found = !pipeline_failed(s->p) && !strncmp(s->at, token, length);
-    s->at += found ? length : 0;
-    return found;
+    while (*s->at == ' ' || *s->at == '\t' || *s->at == '\n')
+        s->at++;
+    if ((*token && *s->at != *token) || pipeline_failed(s->p) || strncmp(s->at, token, strlen(token)) != 0)
+        return false;
+    s->at += strlen(token);
+    return true;
 }
 
 static void expect(struct parser *s, const char *token, const char *cause) {
@@ -48,11 +50,14 @@ static void expect(struct parser *s, const char *token, const char *cause) {
 
 static size_t word_length(struct parser *s) {
     accept(s, "");
-    return strspn(s->at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+    const char *end = s->at;
+    while (((*end | ' ') >= 'a' && (*end | ' ') <= 'z') || (*end >= '0' && *end <= '9') || *end == '_')
+        end++;
+    return (size_t)(end - s->at);
 }
 
 const struct name *find_name(const struct name *scope, const char *text, size_t length) {
-    while (scope && (strncmp(scope->text, text, length) != 0 || scope->text[length]))
+    while (scope && (*scope->text != *text || strncmp(scope->text, text, length) != 0 || scope->text[length]))
         scope = scope->next;
     return scope;
 }

@@ -58,31 +58,23 @@ static bool has_word_over_number(struct record upper, struct record lower,
     return false;
 }
 
-/* Whether its numbers run 0, 1, 2, as pandas names columns. */
-static bool counts_columns(struct record record) {
+/* How many numbers it has, if all may be years, or else if they run 0, 1, 2, as pandas names columns. */
+static uint64_t count_names(struct record record, bool years) {
     struct number number;
     uint64_t count = 0, value = 0;
     for (struct cell cell; next_cell(&record.start, &cell);)
         if (parse_number(cell.text, DECIMAL_POINT, &number) &&
-            (!number.is_integer || !number_magnitude(&number, &value) || value != count++))
-            return false;
-    return record.cells > 1 && count + record.lead == record.cells && record.start.separator != BLANKS;
-}
-
-/* Whether it has several numbers, and all may be years. */
-static bool has_years(struct record record) {
-    struct number number;
-    uint64_t count = 0, year = 0;
-    for (struct cell cell; next_cell(&record.start, &cell);)
-        if (parse_number(cell.text, DECIMAL_POINT, &number) &&
-            (count++, !number.is_integer || !number_magnitude(&number, &year) || year < 1800 || year > 2100))
-            return false;
-    return count > 1;
+            (count++, !number.is_integer || !number_magnitude(&number, &value) ||
+                          (years ? value < 1800 || value > 2100 : value != count - 1)))
+            return 0;
+    return count;
 }
 
 /* A pivot table has an empty corner above the names of its rows. */
 static bool numbers_may_be_names(struct record record, struct record next) {
-    return counts_columns(record) || (has_years(record) && !has_years(next)) ||
+    return (record.cells > 1 && record.start.separator != BLANKS &&
+            count_names(record, false) + record.lead == record.cells) ||
+           (count_names(record, true) > 1 && count_names(next, true) < 2) ||
            (record.lead && !next.lead && record.reach == record.cells);
 }
 
