@@ -208,7 +208,7 @@ void Job::load() {
         args.begins = b.offsets, args.ends = b.offsets + 1;
     args.mask = c.op == "select" ? b.bytes : nullptr;
     args.count_out = c.op == "select" || c.op == "unique" ? b.count : nullptr;
-    args.second = c.op == "merge" ? static_cast<u8 *>(b.in) + c.n * accy_type_size(type) : nullptr;
+    args.second_keys = c.op == "merge" ? static_cast<u8 *>(b.in) + c.n * accy_type_size(type) : nullptr;
     if (c.op == "median") {
         auto *ranks = static_cast<int64_t *>(allocate(2 * sizeof(int64_t)));
         make_ramp({ranks, sizeof *ranks}, 2, c.n / 2);

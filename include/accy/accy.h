@@ -181,7 +181,7 @@ enum {
 typedef uint32_t accy_nulls;
 enum { ACCY_NO_NULLS, ACCY_NULLS_FIRST, ACCY_NULLS_LAST }; /* whatever the direction */
 
-enum { ACCY_MAX_KEYS = 8, ACCY_MAX_FIELDS = 4, ACCY_MAX_WIDTH = 1 << 20, ACCY_MAX_VALUE_BYTES = 16 };
+enum { ACCY_MAX_KEYS = 8, ACCY_MAX_FIELDS = 4, ACCY_MAX_GATHER_FIELDS = 1 << 20, ACCY_MAX_VALUE_BYTES = 16 };
 
 /* One input column and its order. Ties always keep their input order, and output bits equal input bits. */
 typedef struct accy_key {
@@ -194,7 +194,7 @@ typedef struct accy_key {
     uint32_t has_bits, begin_bit, end_bit;
     /* With a function, an element is `fields` (default 1) values of `type`, which are its arguments, and
      * elements are ordered by its result, of `function_type` (default `type`; f32 for fp8). A
-     * comparator takes fields too. A gather's element is any `fields` up to ACCY_MAX_WIDTH. */
+     * comparator takes fields too. A gather's element is any `fields` up to ACCY_MAX_GATHER_FIELDS. */
     uint32_t fields;
     accy_type function_type;
     accy_function function;
@@ -209,8 +209,8 @@ enum {
     ACCY_SELECT, /* the keys, values and indices that pass `function`, or else `mask`, in order; flat */
     ACCY_UNIQUE, /* the first of each run of keys that tie, and optionally the runs' lengths; flat */
     ACCY_SEARCH, /* where each needle would go among sorted keys, to `indices`; flat */
-    /* n sorted keys and k more in `second`, as the sort of both end to end; flat. Keys that are not sorted
-     * give some permutation. */
+    /* n sorted keys and k more in `second_keys`, as the sort of both end to end; flat. Keys that are not
+     * sorted give some permutation. */
     ACCY_MERGE,
     ACCY_GATHER, /* the elements at k `positions` of each key's column of n, with their validity; flat */
     ACCY_NTH     /* the elements at k `ranks` of each row's sort, laid out as a top-k's */
@@ -299,9 +299,10 @@ enum {
     ACCY_BAD_OFFSETS = 1 << 0, /* a segment or a string fell or left its buffer, and was taken as empty */
     ACCY_BAD_COUNT = 1 << 1,   /* the count was negative or above its capacity, and was clamped */
     ACCY_BAD_K = 1 << 2,       /* a row's k was negative or above k, and was clamped */
-    ACCY_TOO_LONG = 1 << 3,  /* a segment was too long for the structure that was forced, and is unwritten */
-    ACCY_BAD_INDEX = 1 << 4, /* a gather's position was negative or not below n, and gave zeros and a null */
-    ACCY_BAD_RANK = 1 << 5   /* a rank was negative, or not below the n of fixed rows, and gave fill_index */
+    ACCY_TOO_LONG = 1 << 3, /* a segment was too long for the structure that was forced, and is unwritten */
+    ACCY_BAD_POSITION =
+        1 << 4,            /* a gather's position was negative or not below n, and gave zeros and a null */
+    ACCY_BAD_RANK = 1 << 5 /* a rank was negative, or not below the n of fixed rows, and gave fill_index */
 };
 
 /* One run's shape and buffers. Buffers that the problem does not use must be NULL. An output may overlap
@@ -313,8 +314,8 @@ typedef struct accy_args {
     uint64_t rows;       /* rows or segments */
     uint64_t stride;     /* elements between input rows, default n */
     uint64_t out_stride; /* elements between output rows, default n; for top-k and nth, k, in segments too */
-    uint64_t k;          /* top-k, nth: results per row. Else the needles, positions or keys in `second` */
-    int64_t fill_index;  /* top-k, nth: the index in slots with no result, whose keys and values stay */
+    uint64_t k; /* top-k, nth: results per row. Else the needles, positions or keys in `second_keys` */
+    int64_t fill_index; /* top-k, nth: the index in slots with no result, whose keys and values stay */
 
     const accy_column *keys; /* one for each key of the problem */
     const void *values_in;
@@ -339,7 +340,7 @@ typedef struct accy_args {
      * input must not change during the run. */
     const void *parameters;
 
-    const void *second, *second_values; /* merge */
+    const void *second_keys, *second_values; /* merge */
     const void *positions; /* gather; a count in device memory is of these, and k is its capacity */
 
     /* accy_plan_run_host: the most device memory to use, in bytes; by default, what the device has to spare.

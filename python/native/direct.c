@@ -33,12 +33,12 @@ static PyObject *way_create(PyObject *module, PyObject *args) {
     struct way *kept = malloc(sizeof *kept);
     if (!kept)
         return PyErr_NoMemory();
+    *kept = way;
     PyObject *capsule = PyCapsule_New(kept, NULL, destroy_way);
     if (!capsule) {
         free(kept);
         return NULL;
     }
-    *kept = way;
     Py_INCREF(args);
     return capsule;
 }

@@ -29,7 +29,7 @@ static const struct field args_fields[] = {
     ARGS(n), ARGS(rows), ARGS(stride), ARGS(k), ARGS(indices), ARGS(stream), ARGS(workspace),
     ARGS(workspace_bytes), ARGS(fill_index), ARGS(values_in), ARGS(values_out), ARGS(begins), ARGS(ends),
     ARGS(count), ARGS(needles), ARGS(totals), ARGS(count_out), ARGS(run_lengths), ARGS(status),
-    ARGS(second), ARGS(positions), ARGS(ranks), ARGS(memory_limit), {0},
+    ARGS(second_keys), ARGS(positions), ARGS(ranks), ARGS(memory_limit), {0},
 };
 /* clang-format on */
 

@@ -91,7 +91,7 @@ bool append_tries(struct candidate *candidate, const enum option *list, uint32_t
         return false;
     EACH_OPTION (option, list) {
         const struct option_info *info = &option_info[*option];
-        if (!info->together)
+        if (!info->together || !info->try_count)
             continue;
         append_try(candidate, info, index % info->try_count);
         index /= info->try_count;

@@ -63,7 +63,7 @@ accy_status status_error(uint32_t bits, accy_error *error) {
     if (bits & ACCY_BAD_COUNT)
         return fail(error, ACCY_ERR_ARGUMENT,
                     "the count is negative, or above n, or for segments above rows");
-    if (bits & ACCY_BAD_INDEX)
+    if (bits & ACCY_BAD_POSITION)
         return fail(error, ACCY_ERR_ARGUMENT, "a position is negative, or not below n");
     if (bits & ACCY_BAD_RANK)
         return fail(error, ACCY_ERR_ARGUMENT, "a rank is negative, or not below n");

@@ -33,7 +33,7 @@ static accy_status resolve_key(accy_key *key, const accy_problem *p, struct aren
     REFUSE_IF(key->nulls > ACCY_NULLS_LAST, "there is no placement of nulls %u", key->nulls);
     REFUSE_IF(key->nulls && !has_trait(p, TAKES_COMPOUND), "%s takes no nulls", name);
     bool is_column = has_trait(p, TAKES_POSITIONS);
-    uint32_t most_fields = is_column ? ACCY_MAX_WIDTH : ACCY_MAX_FIELDS;
+    uint32_t most_fields = is_column ? ACCY_MAX_GATHER_FIELDS : ACCY_MAX_FIELDS;
     REFUSE_IF(key->fields > most_fields, "a key has at most %u fields, not %u", most_fields, key->fields);
     REFUSE_IF(!key->function.build &&
                   ((key->fields > 1 && !is_column && !has_comparator(p)) || key->function_type != key->type),

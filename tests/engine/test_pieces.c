@@ -160,7 +160,8 @@ static void start(struct trial *t, const struct example *e) {
     unsigned char *in[MOVED];
     for (uint32_t i = 0; i < MOVED; i++) {
         bool is_key = i < problem->key_count;
-        t->before[i] = generated(t, is_key ? keys[i].type : ACCY_U8, is_key ? e->distribution : UNIFORM);
+        t->before[i] =
+            generated(t, is_key ? storage_type(keys[i].type) : ACCY_U8, is_key ? e->distribution : UNIFORM);
         in[i] = arena_copy(&t->arena, t->before[i], t->extent * MOST_BYTES);
         t->out[i] = problem->flags & ACCY_IN_PLACE ? in[i] : generated(t, ACCY_U8, UNIFORM);
         if (is_key) {

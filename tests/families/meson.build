@@ -17,7 +17,7 @@ foreach harness : ['replay', 'guards', 'options']
       dependencies: test_dep,
     )
     if harness == 'options'
-      test(name + '_options', program, suite: 'oracle', timeout: 600)
+      test(name + '_options', program, suite: ['oracle', 'oracle_kernels'], timeout: 600)
     else
       device_programs += {name + '_' + harness: [program, []]}
     endif

@@ -17,7 +17,8 @@ uint64_t element_bits(const void *elements, accy_type type, uint64_t index) {
 }
 
 void set_element_bits(void *elements, accy_type type, uint64_t index, uint64_t bits) {
-    memcpy((char *)elements + index * accy_type_size(type), &bits, accy_type_size(type));
+    if (type) /* an absent array takes nothing */
+        memcpy((char *)elements + index * accy_type_size(type), &bits, accy_type_size(type));
 }
 
 static uint64_t sign_bit(accy_type type) {

@@ -213,7 +213,7 @@ static accy_status run_merge(struct trial *t, accy_plan *plan, uint64_t *order) 
             memcpy(keys + (first + i) * bytes, copy + (first + order[i]) * bytes, bytes);
     }
     memcpy(copy, keys, t->first_key->bytes);
-    args.second = (const char *)t->columns->in + args.n * bytes;
+    args.second_keys = (const char *)t->columns->in + args.n * bytes;
     args.second_values =
         args.values_in ? (const char *)args.values_in + args.n * t->problem->value_bytes : NULL;
     return arrays_run(&t->arrays, plan, &args);

@@ -206,7 +206,7 @@ accy_args trial_arguments(const struct trial *trial, accy_column *keys) {
         keys->byte_count = trial->input_bytes;
     }
     if (problem->operation == ACCY_MERGE)
-        args.second = (const char *)trial->keys_in + args.n * accy_type_size(trial->workload.type);
+        args.second_keys = (const char *)trial->keys_in + args.n * accy_type_size(trial->workload.type);
     args.ranks = problem->operation == ACCY_NTH ? trial->extra : NULL;
     args.workspace = trial->workspace;
     args.workspace_bytes = trial->workspace_bytes;

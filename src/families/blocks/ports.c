@@ -34,7 +34,7 @@ static const struct {
     [PORT_RUN_LENGTHS] = {"run_lengths", ACCY_RESULT, "n", IN_ARGS(run_lengths), "ACCY_RUN_LENGTHS"},
     [PORT_PARAMETERS] = {PARAMETERS, ACCY_OPERAND, "1", IN_ARGS(parameters),
                          "a function that calls accy_load_parameter"},
-    [PORT_SECOND] = {"second", ACCY_OPERAND, "k", IN_ARGS(second), "a merge"},
+    [PORT_SECOND] = {"second_keys", ACCY_OPERAND, "k", IN_ARGS(second_keys), "a merge"},
     [PORT_SECOND_VALUES] = {"second_values", ACCY_OPERAND, "k", IN_ARGS(second_values),
                             "a merge, and value_bytes"},
     [PORT_POSITIONS] = {"positions", ACCY_OPERAND, "k", IN_ARGS(positions), "a gather"},

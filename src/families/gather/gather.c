@@ -54,7 +54,7 @@ static void gather_tile(accy_builder *b, const accy_problem *problem, accy_val t
             accy_store(b, to, i * THREADS, fields[i]);
         }
     }
-    flag_status(b, missing, ACCY_BAD_INDEX);
+    flag_status(b, missing, ACCY_BAD_POSITION);
     ACCY_GUARD_DO (b, accy_lt(b, tile, count)) {
         for (uint32_t i = 0; key->nulls && i < ITEMS; i++)
             gather_validity(b, problem, accy_add(b, first, i * THREADS), count);

@@ -32,7 +32,7 @@ static void find_splits(accy_pipeline *p, accy_instance tile, const char *argume
 }
 
 static void describe_merge(accy_pipeline *p, const accy_problem *problem) {
-    static const char inputs[] = "from_keys = view(keys_in), second_keys = view(second), disorder";
+    static const char inputs[] = "from_keys = view(keys_in), second_keys = view(second_keys), disorder";
     struct merge_settings settings = {0};
     accy_instance tile = full_tile(problem, &settings);
     declare_splits(p, tile, "total", "tiles > 1");

@@ -183,7 +183,7 @@ static void move_unit(const struct tile *t, int which, const accy_val *sources, 
 void tile_store(struct tile *t) {
     accy_builder *b = t->b;
     const accy_key *key = t->problem->keys;
-    accy_val sources[MAX_ITEMS];
+    accy_val sources[MAX_ITEMS] = {{0}};
     ACCY_GUARD_DO (b, accy_barrier_any(b, accy_get(b, t->misled))) {
         restore_input(t);
     }

@@ -26,7 +26,7 @@ static void assert_permutes(accy_problem problem, uint64_t n, uint64_t k) {
     assert_ok(accy_plan_run_host(plan,
                                  ACCY_STRUCT(accy_args, .n = n, .k = k,
                                              .keys = ACCY_STRUCT(accy_column, .in = in, .out = out),
-                                             .indices = indices, .second = k ? in + n : NULL),
+                                             .indices = indices, .second_keys = k ? in + n : NULL),
                                  &error));
     for (uint64_t i = 0; i < n + k; i++) {
         assert_true(indices[i] < n + k && !seen[indices[i]]);

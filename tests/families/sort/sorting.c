@@ -30,7 +30,8 @@ void sorting_begin(struct sorting *s, accy_context *on, const accy_problem *prob
 }
 
 static void erase(struct array *array) {
-    memset(array->host, UNWRITTEN, array->bytes);
+    if (array->host)
+        memset(array->host, UNWRITTEN, array->bytes);
 }
 
 void sorting_refill(struct sorting *s, enum distribution distribution, uint64_t seed) {

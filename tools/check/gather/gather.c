@@ -63,7 +63,7 @@ static accy_status run_trial(struct arrays *arrays, const struct gather_case *c,
     uint32_t bits = problem->count_type && c->count > c->k ? ACCY_BAD_COUNT : 0;
     for (uint64_t result = 0; result < results; result++) {
         uint64_t position = element_bits(positions->host, problem->index_type, result);
-        bits |= position < c->n ? 0 : ACCY_BAD_INDEX;
+        bits |= position < c->n ? 0 : ACCY_BAD_POSITION;
         for (uint32_t i = 0; i < problem->key_count; i++)
             expect_element(c, columns[i], result, position);
     }
