@@ -17,7 +17,7 @@ uint64_t problem_hash(const accy_problem *problem);
 
 /* The type in which a user's function sees and gives a value. */
 static inline accy_type function_value_type(accy_type type) {
-    return type_in(type, HALVES) ? ACCY_F32 : value_type(type);
+    return type_in(type, NARROW_FLOATS) ? ACCY_F32 : value_type(type);
 }
 
 #endif

@@ -58,8 +58,9 @@ static void put_value(struct emitter *e, uint32_t id) {
 static const char *ptx_type(accy_type type) {
     static const char *const names[TYPE_COUNT] = {
         [ACCY_I8] = "s8", [ACCY_I16] = "s16", [ACCY_I32] = "s32", [ACCY_I64] = "s64"};
-    return names[type] ? names[type]
-                       : accy_type_name(type_in(type, HALVES) ? unsigned_type(accy_type_size(type)) : type);
+    return names[type]
+               ? names[type]
+               : accy_type_name(type_in(type, NARROW_FLOATS) ? unsigned_type(accy_type_size(type)) : type);
 }
 
 static void put_address(struct emitter *e, const struct inst *access, uint64_t offset) {

@@ -36,7 +36,7 @@ static uint64_t greatest_bits(accy_type type) {
 
 double bits_to_double(accy_type type, uint64_t bits) {
     uint64_t sign = sign_bit(type), magnitude = bits & (sign - 1);
-    if (!type_in(type, FLOATS | HALVES))
+    if (!type_in(type, FLOATS | NARROW_FLOATS))
         return type_in(type, SIGNED) ? (double)(int64_t)((bits ^ sign) - sign) : (double)bits;
     int fraction = (int)fraction_bits(type), exponent = (int)(magnitude >> fraction),
         bias = (int)(infinity_bits(type) >> fraction) / 2;
@@ -49,7 +49,7 @@ double bits_to_double(accy_type type, uint64_t bits) {
 }
 
 uint64_t double_to_bits(accy_type type, double value) {
-    if (!type_in(type, FLOATS | HALVES))
+    if (!type_in(type, FLOATS | NARROW_FLOATS))
         return (uint64_t)(int64_t)fmax(fmin(value, 0x1p62), -0x1p62) & value_mask(type);
     uint64_t sign = signbit(value) ? sign_bit(type) : 0, infinity = infinity_bits(type);
     if (!isfinite(value) || value == 0)
@@ -65,7 +65,7 @@ static double unit_interval(uint64_t *state) {
 }
 
 static uint64_t edge_bits(accy_type type, uint64_t random) {
-    uint64_t infinity = greatest_bits(type_in(type, FLOATS | HALVES) ? type : ACCY_F16);
+    uint64_t infinity = greatest_bits(type_in(type, FLOATS | NARROW_FLOATS) ? type : ACCY_F16);
     const uint64_t magnitudes[] = {
         0, 0, 1, sign_bit(type) - 1, infinity, infinity + 1, infinity - 1, random >> 8 | random << 56};
     return magnitudes[random % COUNT(magnitudes)] ^ (random & 8 ? sign_bit(type) : 0);
@@ -73,7 +73,7 @@ static uint64_t edge_bits(accy_type type, uint64_t random) {
 
 static uint64_t draw(accy_type type, enum distribution distribution, double place, uint64_t seed,
                      uint64_t *state) {
-    bool is_float = type_in(type, FLOATS | HALVES);
+    bool is_float = type_in(type, FLOATS | NARROW_FLOATS);
     double half_range = is_float ? 1000 : (double)min_u64(sign_bit(type), UINT64_C(1) << 62) - 1;
     double centre = is_float || type_in(type, SIGNED) ? 0 : half_range;
     uint64_t random = random_next(state), own = seed;

@@ -10,7 +10,7 @@
 static uint64_t ordered_bits(const accy_key *key, uint64_t bits) {
     accy_type type = key->function_type;
     uint64_t all = value_mask(type), sign = all / 2 + 1;
-    if (!type_in(type, FLOATS | HALVES))
+    if (!type_in(type, FLOATS | NARROW_FLOATS))
         return type_in(type, SIGNED) ? bits ^ sign : bits;
     double value = bits_to_double(type, bits);
     if (isnan(value) && key->float_order <= ACCY_NAN_LAST)
@@ -27,7 +27,7 @@ static int compare_ascending(const accy_key *key, uint64_t x, uint64_t y) {
         return COMPARE(ordered_bits(key, x) & range, ordered_bits(key, y) & range);
     if (type_in(type, SIGNED))
         return COMPARE((int64_t)((x ^ sign) - sign), (int64_t)((y ^ sign) - sign));
-    if (!type_in(type, FLOATS | HALVES))
+    if (!type_in(type, FLOATS | NARROW_FLOATS))
         return COMPARE(x, y);
     double left = bits_to_double(type, x), right = bits_to_double(type, y);
     if (left != right && !isunordered(left, right))

@@ -68,7 +68,7 @@ static uint64_t checksum_difference(const void *user, uint64_t first, uint64_t e
 static bool sum_follows(const struct results *r, uint64_t i) {
     accy_type type = r->workload->type;
     uint64_t before = result_at(r, i - 1), added = input_at(r, 0, i - 1);
-    if (!type_in(type, FLOATS | HALVES))
+    if (!type_in(type, FLOATS | NARROW_FLOATS))
         return result_at(r, i) == ((before + added) & value_mask(type));
     double sum = bits_to_double(type, before) + bits_to_double(type, added);
     double slack = ldexp(fabs(sum) + 1000 * sqrt((double)(i % r->length)), 4 - (int)fraction_bits(type));

@@ -251,7 +251,7 @@ static accy_val count_evenly(const struct sorter *s, const struct entry bounds[2
     accy_builder *b = s->b;
     accy_type type = s->key->function_type;
     accy_var all_spots = accy_variable(b, 0);
-    if (type_in(type, FLOATS | HALVES) && code_bits(s->key) == 8 * accy_type_size(type)) {
+    if (type_in(type, FLOATS | NARROW_FLOATS) && code_bits(s->key) == 8 * accy_type_size(type)) {
         accy_val spread = accy_sub(b, float_top(s, bounds[1]), float_top(s, bounds[0]));
         ACCY_GUARD_DO (b, accy_ge(b, spread, 4u << top_fraction_bits(s->key))) {
             count_by(s, float_distance, bounds, all_spots);

@@ -1,7 +1,7 @@
 #include "families/blocks/codec.h"
 
 static bool is_float(accy_type type) {
-    return type_in(type, FLOATS | HALVES);
+    return type_in(type, FLOATS | NARROW_FLOATS);
 }
 
 static accy_type bits_type(accy_type type) {
@@ -43,7 +43,7 @@ static uint32_t greatest_bits(accy_type type) {
 }
 
 static accy_val is_nan(accy_builder *b, accy_type type, accy_val bits) {
-    if (type_in(type, HALVES))
+    if (type_in(type, NARROW_FLOATS))
         return accy_gt(b, accy_and(b, bits, (uint32_t)value_mask(type) / 2), greatest_bits(type));
     return accy_ne(b, accy_bitcast(b, type, bits), accy_bitcast(b, type, bits));
 }
@@ -117,7 +117,7 @@ static accy_val float_code(accy_builder *b, const accy_key *key, accy_val bits) 
 /* Conversions make all NaNs alike. These two keep their signs and payloads, for the orders that look. */
 accy_val argument_from_bits(accy_builder *b, accy_type type, accy_val bits) {
     accy_val number = number_from_bits(b, type, bits);
-    if (!type_in(type, HALVES) || type == ACCY_BF16)
+    if (!type_in(type, NARROW_FLOATS) || type == ACCY_BF16)
         return number;
     accy_val sign = accy_and(b, sign_mask(b, type, bits), 0x80000000);
     accy_val nan = accy_or(b, accy_or(b, sign, 0x7f800000), accy_shl(b, bits, 23 - fraction_bits(type)));
@@ -127,7 +127,7 @@ accy_val argument_from_bits(accy_builder *b, accy_type type, accy_val bits) {
 static accy_val bits_from_result(accy_builder *b, const accy_key *key, accy_val number) {
     accy_type type = key->function_type;
     accy_val bits = bits_from_number(b, type, number);
-    if (!type_in(type, HALVES) || key->float_order <= ACCY_NAN_LAST)
+    if (!type_in(type, NARROW_FLOATS) || key->float_order <= ACCY_NAN_LAST)
         return bits;
     accy_val wide = accy_bitcast(b, ACCY_U32, number);
     accy_val payload = accy_max(b, accy_shr(b, accy_and(b, wide, 0x7fffff), 23 - fraction_bits(type)), 1);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 static bool is_narrow_integer(accy_type type) {
-    return accy_type_size(type) < 4 && !type_in(type, HALVES);
+    return accy_type_size(type) < 4 && !type_in(type, NARROW_FLOATS);
 }
 
 static accy_val constant_of(accy_builder *b, accy_type type, uint64_t bits) {
@@ -15,7 +15,7 @@ static accy_val constant_of(accy_builder *b, accy_type type, uint64_t bits) {
 }
 
 static accy_val extreme_of(accy_builder *b, accy_type type, bool greatest) {
-    if (type_in(type, FLOATS | HALVES))
+    if (type_in(type, FLOATS | NARROW_FLOATS))
         return accy_float(b, function_value_type(type), greatest ? INFINITY : -INFINITY);
     uint64_t most = value_mask(type) >> type_in(type, SIGNED);
     return constant_of(b, type, greatest ? most : ~most);
@@ -63,11 +63,11 @@ void prepend_total(const struct monoid *m, accy_val before, accy_val *values, ui
 
 accy_val operand_from_key(const struct monoid *m, accy_type key, accy_val loaded) {
     accy_builder *b = m->b;
-    accy_val number = type_in(key, HALVES) ? number_from_bits(b, key, loaded) : loaded;
+    accy_val number = type_in(key, NARROW_FLOATS) ? number_from_bits(b, key, loaded) : loaded;
     accy_val operand = accy_cast(b, m->type, number);
     if (key == m->result || type_in(m->type, FLOATS))
         return operand;
-    if (!type_in(key, FLOATS | HALVES))
+    if (!type_in(key, FLOATS | NARROW_FLOATS))
         return wrapped(m, operand);
     if (is_narrow_integer(m->result))
         operand = accy_min(b, accy_max(b, operand, extreme_of(b, m->result, false)),
@@ -77,7 +77,7 @@ accy_val operand_from_key(const struct monoid *m, accy_type key, accy_val loaded
 }
 
 accy_val stored_total(const struct monoid *m, accy_val total) {
-    return type_in(m->result, HALVES) ? bits_from_number(m->b, m->result, total) : total;
+    return type_in(m->result, NARROW_FLOATS) ? bits_from_number(m->b, m->result, total) : total;
 }
 
 accy_val shared_for(const struct monoid *m, const char *use, uint32_t count) {

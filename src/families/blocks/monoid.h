@@ -20,7 +20,7 @@ struct monoid {
 };
 
 static inline bool totals_round(const accy_problem *problem) {
-    return problem->combine == ACCY_SUM && type_in(problem->result_type, FLOATS | HALVES);
+    return problem->combine == ACCY_SUM && type_in(problem->result_type, FLOATS | NARROW_FLOATS);
 }
 struct monoid monoid_of_problem(accy_builder *b, const accy_problem *problem);
 /* One that is grouped in the fastest way, as if it did not round. */

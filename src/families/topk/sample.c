@@ -43,7 +43,7 @@ static uint32_t cell_count(const struct stream *s) {
 /* Then only the few keys that pass need their codes. */
 static bool compares_floats(const struct stream *s) {
     const accy_key *key = s->problem->keys;
-    return score_is_key(s->problem) && type_in(key->type, (FLOATS | HALVES) & ~FP8) &&
+    return score_is_key(s->problem) && type_in(key->type, (FLOATS | NARROW_FLOATS) & ~FP8) &&
            key->float_order <= ACCY_NAN_LAST;
 }
 

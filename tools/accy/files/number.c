@@ -145,7 +145,7 @@ static char *put_integer(char *text, bool negative, uint64_t magnitude) {
 static double decimal_value(char *digits, char *end, int64_t exponent, accy_type type) {
     *end++ = 'e';
     *put_integer(end, exponent < 0, (uint64_t)llabs(exponent)) = '\0';
-    if (!type_in(type, HALVES))
+    if (!type_in(type, NARROW_FLOATS))
         return type == ACCY_F32 ? strtof(digits, NULL) : strtod(digits, NULL);
     /* Of the two doubles around it, the odd one is no tie, and rounds again as the decimal itself would. */
     (void)fesetround(FE_DOWNWARD);

@@ -17,7 +17,7 @@ struct number {
 };
 
 static inline bool is_float_type(accy_type type) {
-    return type_in(type, FLOATS | HALVES);
+    return type_in(type, FLOATS | NARROW_FLOATS);
 }
 static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';

@@ -91,7 +91,7 @@ uint64_t random_value(accy_type type, uint64_t *state) {
 }
 
 bool is_nan(accy_type type, uint64_t bits) {
-    return type_in(type, FLOATS | HALVES) && isnan(bits_to_double(type, bits));
+    return type_in(type, FLOATS | NARROW_FLOATS) && isnan(bits_to_double(type, bits));
 }
 
 /* ---- In a kernel ---- */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 static bool is_float(accy_type type) {
-    return type_in(type, FLOATS | HALVES);
+    return type_in(type, FLOATS | NARROW_FLOATS);
 }
 
 static uint64_t sign_extended(accy_type type, uint64_t bits) {
@@ -18,8 +18,8 @@ static accy_type total_type(const struct scan_trial *t) {
 
 static uint64_t total_from_result(const struct scan_trial *t, uint64_t bits) {
     accy_type result = t->problem->result_type;
-    return type_in(result, HALVES) ? double_to_bits(ACCY_F32, bits_to_double(result, bits))
-                                   : sign_extended(result, bits) & value_mask(total_type(t));
+    return type_in(result, NARROW_FLOATS) ? double_to_bits(ACCY_F32, bits_to_double(result, bits))
+                                          : sign_extended(result, bits) & value_mask(total_type(t));
 }
 
 static uint64_t truncated(accy_type type, double value) {
