@@ -143,6 +143,17 @@ static unsigned char *generated(struct trial *t, accy_type type, enum distributi
     return data;
 }
 
+/* The reference compares at most 64 bits. */
+static void refer_by_ranks(struct trial *t, struct reference_key *key) {
+    static const accy_key ranked = {sizeof ranked, ACCY_U32, .end_bit = 32, .fields = 1,
+                                    .function_type = ACCY_U32};
+    struct arrays scratch = {.arena = t->arena};
+    key->elements = rank_wide_numbers(&scratch, key->key->type, t->extent, key->elements);
+    key->key = &ranked;
+    t->arena = scratch.arena;
+    assert_non_null(key->elements);
+}
+
 static void start(struct trial *t, const struct example *e) {
     accy_key keys[KEYS] = {e->keys[0], e->keys[1]};
     accy_problem wanted = e->problem;
@@ -171,6 +182,8 @@ static void start(struct trial *t, const struct example *e) {
             t->keys[i] =
                 (struct reference_key){&problem->keys[i], keys[i].function.build ? plain_remainder : NULL,
                                        t->before[i], keys[i].nulls ? t->validity : NULL, VALIDITY_OFFSET + i};
+            if (type_in(keys[i].type, LONG_KEYS))
+                refer_by_ranks(t, &t->keys[i]);
         }
         t->args.memory_limit += t->widths[i] * e->n / 8;
     }
