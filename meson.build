@@ -70,7 +70,8 @@ if standalone
   install_headers('include/accy/accy.h', 'include/accy/blocks.h', 'include/accy/ir.h', 'include/accy/pipeline.h', subdir: 'accy')
   import('pkgconfig').generate(
     libraries[0],
-    libraries_private: system_deps,
+    # glibc's static fma works only with its static libc, which cannot load the driver.
+    libraries_private: ['-pthread', '-ldl', '-Wl,--push-state,-Bdynamic,-lm,--pop-state'],
     description: 'GPU sort, top-k and scan with only the NVIDIA driver',
   )
 endif
