@@ -137,8 +137,10 @@ static accy_val draw_index(accy_builder *b, const accy_instance *instance, accy_
 }
 
 static accy_val counted_tiles(accy_builder *b, const accy_instance *instance) {
-    if (instance->problem->layout == ACCY_SEGMENTS)
-        return accy_min(b, scalar(b, "tiles"), accy_load(b, chain_words(b), LISTED_TILES));
+    if (instance->problem->layout == ACCY_SEGMENTS) {
+        accy_val listed = accy_load(b, chain_words(b), LISTED_TILES);
+        return accy_min(b, scalar(b, "tiles"), listed);
+    }
     accy_val length = accy_max(b, row_at(b, instance->problem, accy_u64(b, 0)).length, 1);
     return accy_add(b, accy_div(b, accy_sub(b, length, 1), tile_size(instance)), 1);
 }

@@ -196,7 +196,8 @@ static void write_run_lengths(const struct sieve *s, const struct link *runs) {
         accy_store(b, own, -1, accy_sub(b, position_of(s, accy_load(b, s->sources, 0)), last_before));
     }
     ACCY_GUARD_DO (b, accy_and(b, holds_row_total(b, s->tile), accy_ne(b, s->tile->count, 0))) {
-        accy_val length = accy_sub(b, position_of(s, s->tile->count), total_through_tile(&heads));
+        accy_val last_head = total_through_tile(&heads);
+        accy_val length = accy_sub(b, position_of(s, s->tile->count), last_head);
         accy_store(b, lengths, accy_sub(b, total_through_tile(runs), 1), length);
     }
 }

@@ -81,8 +81,9 @@ struct source row_source(accy_builder *b, const struct elements *elements);
 
 /* Gives u64 numbers below `count` to the blocks, in turn. */
 #define EACH_TASK(b, task, count) \
-    ACCY_FOLD (b, task, accy_cast(b, ACCY_U64, accy_block(b)), count, \
-               accy_cast(b, ACCY_U64, accy_blocks(b)), NULL, 0)
+    for (accy_val task##_limit = (count), *task##_once = &task##_limit; task##_once; task##_once = NULL) \
+        ACCY_FOLD (b, task, accy_cast(b, ACCY_U64, accy_block(b)), task##_limit, \
+                   accy_cast(b, ACCY_U64, accy_blocks(b)), NULL, 0)
 
 /* The rows that an instance serves have seats: their places in the roster, or their own indices. All u64. */
 accy_val seat_count(accy_builder *b, const accy_instance *instance);
