@@ -55,7 +55,7 @@ configure_main() {
 # configure_clang FOLDER OPTION...: a second build, which takes its simulator from the main one.
 configure_clang() {
     need_simulator
-    CC=clang configure "$@" -Ddebug=false -Db_lundef=false -Dsimulator="$BUILD/simulator"
+    CC=clang CC_LD=lld configure "$@" -Ddebug=false -Db_lundef=false -Dsimulator="$BUILD/simulator"
 }
 
 # compile FOLDER [TARGET...]

@@ -49,7 +49,7 @@ endforeach
 foreach device : ['oracle', 'cuda']
   foreach name, program : device_programs
     # These spend their time in kernels, and their host code is the same on both devices.
-    long = (name.startswith('check_') and not name.startswith('check_ir_')) or name.endswith('_guards')
+    long = (name.startswith('check_') and not name.startswith('check_ir_')) or name.split('_')[-1] in ['answers', 'guards', 'replay', 'runtime']
     suites = [device] + (long and device == 'oracle' ? ['oracle_kernels'] : [])
     test(name, program[0], args: program[1], env: {'ACCY_TEST_DEVICE': device}, suite: suites, timeout: 600)
   endforeach

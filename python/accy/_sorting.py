@@ -224,7 +224,10 @@ def merge(call: Call, b: Any, how: Arrangement) -> Any:
     results = [call.empty((first.size + second.size,), dtype) for dtype in dtypes if dtype]
     if results[0].size:
         column = {"in": call.dense(first).address, "out": results[0].address}
-        args = {"second_keys": call.dense(second).address, "indices": results[1].address if how.indices else 0}
+        args = {
+            "second_keys": call.dense(second).address,
+            "indices": results[1].address if how.indices else 0,
+        }
         call.run(problem._replace(operation=_core.MERGE), [column], n=first.size, k=second.size, **args)
     return tuple(map(call.result, results)) if how.indices else call.result(results[0])
 

@@ -23,7 +23,9 @@ static const struct planned {
     {"onesweep", {.structure = "onesweep" SMALL_TILES, .index_type = ACCY_U32}, {KEY(ACCY_U16)}},
     {"segments by a function", {.layout = ACCY_SEGMENTS}, {KEY(ACCY_U32, .function = {halved})}},
     {"several keys", {.key_count = 2}, {KEY(ACCY_U8), KEY(ACCY_I16, .descending = 1)}},
-    {"top-k", {.operation = ACCY_TOP_K, .layout = ACCY_ROWS, .index_type = ACCY_I64}, {KEY(ACCY_F32)}},
+    {"top-k",
+     {.operation = ACCY_TOP_K, .layout = ACCY_ROWS, .index_type = ACCY_I64, .structure = "block"},
+     {KEY(ACCY_F32)}},
     {"scan", {.operation = ACCY_SCAN, .flags = ACCY_TOTALS}, {KEY(ACCY_U32)}},
     {"reduce", {.operation = ACCY_REDUCE}, {KEY(ACCY_I64)}},
     {"select", {.operation = ACCY_SELECT}, {KEY(ACCY_U32)}},
@@ -59,9 +61,12 @@ static accy_status run_planned(const struct planned *p, accy_context *on, struct
     uint64_t workspace = 0;
     TRY(accy_plan_create(on, &problem, plan, &error));
     drop_undeclared(*plan, &args);
-    TRY(accy_plan_workspace(*plan, &args, &workspace, &error));
-    if (problem.operation != ACCY_SORT || problem.structure)
+    /* The default sort describes every structure for every GPU here, by the same code as one that is forced.
+     */
+    if (problem.operation != ACCY_SORT || problem.structure) {
+        TRY(accy_plan_workspace(*plan, &args, &workspace, &error));
         TRY(accy_plan_prepare(*plan, &args, &error));
+    }
     return accy_plan_run_host(*plan, &args, &error);
 }
 

@@ -71,8 +71,10 @@ accy_status try_compaction(struct scan_trial *t) {
              payload = problem->value_bytes;
     for (uint64_t i = 0; i < t->length; i++) {
         if (is_kept(t, mask, i)) {
-            memcpy(keys->host + kept * bytes, t->keys->host + i * bytes, bytes);
-            memcpy(values_out->host + kept * payload, values_in->host + i * payload, payload);
+            if (bytes)
+                memcpy(keys->host + kept * bytes, t->keys->host + i * bytes, bytes);
+            if (payload)
+                memcpy(values_out->host + kept * payload, values_in->host + i * payload, payload);
             set_element_bits(indices->host, problem->index_type, kept++, head = i);
         }
         if (lengths->bytes)
