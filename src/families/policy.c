@@ -12,7 +12,7 @@ static const struct policy policies[] = {
     {"A100 and Orin", "guessed", 80, 163 << 10, &select_h100, .scan = {512},
      .light_pass = {256, 2, 48, 4, 1 << 19}, .heavy_pass = {512, 1, 32, 2, 1 << 19},
      .sort = {1 << 15, 1 << 20, 12288}, .hybrid_from = 1 << 20},
-    {"Hopper, and Blackwell with 227 KB", "measured on an H100", 90, 227 << 10, &select_h100,
+    {"Hopper, and Blackwell with 227 KB", "measured on an H100, with prototypes", 90, 227 << 10, &select_h100,
      .scan = {512, true}, .light_pass = {256, 2, 48, 4, 1 << 19}, .heavy_pass = {512, 1, 32, 2, 1 << 19},
      .sort = {1 << 15, 1 << 21, 16384}, .hybrid_from = 1 << 20},
 };

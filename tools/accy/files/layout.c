@@ -94,19 +94,15 @@ static bool lacks_first_name(const struct record *header, struct record row) {
 
 /* ---- The header ---- */
 
-static bool is_filler(char c) {
-    return c == ' ' || c == '_' || c == '"' || (c >= '\t' && c <= '\r');
-}
-
 /* 2 for the same name, 1 if only letter case, spaces and underscores differ, else 0. */
 static int likeness(struct bytes cell, const char *name) {
+    static const char fillers[] = " _\"\t\n\v\f\r";
     if (cell.size == strlen(name) && !memcmp(cell.data, name, cell.size))
         return 2;
     for (const char *at = cell.data, *end = at + cell.size;; at++, name++) {
-        while (at < end && is_filler(*at))
+        while (at < end && is_one_of(*at, fillers))
             at++;
-        while (is_filler(*name))
-            name++;
+        name += strspn(name, fillers);
         if (at == end || !*name || tolower((unsigned char)*at) != tolower((unsigned char)*name))
             return at == end && !*name;
     }
